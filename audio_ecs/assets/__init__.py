@@ -1,0 +1,1 @@
+"""Clips: decoding, caching, streaming and procedural sounds."""

@@ -1,0 +1,1 @@
+"""Plain data that a game adds to its world. Nothing here imports the engine."""

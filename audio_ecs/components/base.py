@@ -1,0 +1,119 @@
+"""What every component shares: checked writes, and the one mechanism that reports them."""
+
+import dataclasses
+import inspect
+import weakref
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar, dataclass_transform, get_args, get_type_hints
+
+from audio_ecs.components.kinds import Kind
+from audio_ecs.errors import AudioValueError, UnknownFieldError, suggestion
+
+T = TypeVar("T")
+C = TypeVar("C", bound="Component")
+
+_store = object.__setattr__
+_watchers: list["weakref.ref[Watcher[Any]]"] = []
+
+
+class Watcher(Generic[T]):
+    """Hears writes that change the components it watches. They hold no reference to it.
+
+    `targets` maps a component's `id` to whatever `on_write` should receive with the field's name. Whoever
+    adds an entry keeps the component alive until it is removed.
+    """
+
+    def __init__(self, on_write: Callable[[T, str], None]) -> None:
+        self.targets: dict[int, T] = {}
+        self.on_write = on_write
+        _watchers[:] = [*(other for other in _watchers if other() is not None), weakref.ref(self)]
+
+
+def checked(label: str, kind: Kind, value: Any) -> Any:
+    """Check an argument as a field of that kind would be."""
+    try:
+        return kind.check(value)
+    except ValueError as problem:
+        raise AudioValueError(f"{label} {problem} (got {value!r:.80})") from None
+
+
+class Component:
+    """The base of the library's dataclasses."""
+
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+    kinds: ClassVar[dict[str, Kind]] = {}
+    _checks: ClassVar[dict[str, Callable[[Any], Any]]]
+    _positional: ClassVar[tuple[str, ...]]
+    _required: ClassVar[tuple[str, ...]]
+    _factories: ClassVar[tuple[tuple[str, Callable[[], Any]], ...]]
+
+    def __init__(self, *args: Any, **fields: Any) -> None:
+        # Defaults stay on the class, so building a component costs only what was given.
+        names, checks = self._positional, self._checks
+        if len(args) > len(names):
+            raise UnknownFieldError(f"{type(self).__name__} takes {len(names)} fields by position; name the others")
+        for index, value in enumerate(args):
+            if names[index] in fields:
+                raise UnknownFieldError(f"{type(self).__name__}.{names[index]} was given twice")
+            fields[names[index]] = value
+        for name, value in fields.items():
+            try:
+                _store(self, name, checks[name](value))
+            except (KeyError, ValueError):
+                _store(self, name, self.check_field(name, value))
+        for name in self._required:
+            if name not in fields:
+                raise UnknownFieldError(f"{type(self).__name__} needs a value for {name!r}")
+        for name, factory in self._factories:
+            if name not in fields:
+                _store(self, name, factory())
+        self.check_together()
+
+    def check_together(self) -> None:
+        """Raise if the fields given to the constructor contradict each other."""
+
+    @classmethod
+    def check_field(cls, name: str, value: Any) -> Any:
+        """The value that writing this field would store."""
+        if name in cls.kinds:
+            return checked(f"{cls.__name__}.{name}", cls.kinds[name], value)
+        if name in cls.__dataclass_fields__:
+            return value
+        raise UnknownFieldError(f"{cls.__name__} has no field {name!r}{suggestion(name, cls.kinds)}")
+
+    if not TYPE_CHECKING:  # or type checkers would let misspelt fields through
+
+        def __setattr__(self, name, value):
+            try:
+                value = self._checks[name](value)
+            except (KeyError, ValueError):
+                value = self.check_field(name, value)
+            previous = getattr(self, name, None)
+            _store(self, name, value)
+            if previous is value or (type(value) in (float, int, str) and previous == value):
+                return
+            for reference in _watchers:
+                watcher = reference()
+                if watcher is not None and (target := watcher.targets.get(id(self))) is not None:
+                    watcher.on_write(target, name)
+
+
+def write_quietly(target: Component, name: str, value: Any) -> None:
+    """Store a value that the engine already knows of."""
+    _store(target, name, value)
+
+
+@dataclass_transform(field_specifiers=(dataclasses.field,))
+def component(cls: type[C]) -> type[C]:
+    """Make a `Component` subclass a dataclass whose fields are checked by the kinds in their annotations."""
+    cls = dataclasses.dataclass(cls)
+    signature = inspect.signature(cls)
+    del cls.__init__
+    cls.__signature__ = signature  # type: ignore[attr-defined]
+    fields, hints = dataclasses.fields(cls), get_type_hints(cls, include_extras=True)
+    cls.kinds = {field.name: get_args(hints[field.name])[-1] for field in fields}
+    cls._checks = {name: kind.check for name, kind in cls.kinds.items()}
+    cls._positional = tuple(field.name for field in fields if not field.kw_only)
+    cls._factories = tuple((f.name, f.default_factory) for f in fields if f.default_factory is not dataclasses.MISSING)
+    cls._required = tuple(f.name for f in fields if f.default is f.default_factory is dataclasses.MISSING)
+    return cls

@@ -1,0 +1,227 @@
+"""The kinds of value a field can hold. Each checks and converts what a game writes.
+
+A field names its kind in its annotation. The scene format and its schema are derived from the same kinds.
+"""
+
+import math
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from enum import StrEnum
+from numbers import Integral, Real
+from typing import TYPE_CHECKING, Annotated, Any, Generic, TypeAlias, TypeVar
+
+import numpy as np
+from pyglm import glm
+
+from audio_ecs.errors import suggestion
+
+HUGE = 1e12
+"""No number may be larger, which keeps squares and frame counts finite."""
+
+
+class Kind(ABC):
+    @abstractmethod
+    def check(self, value: Any) -> Any:
+        """Return the value to store, or raise ValueError with the rest of a sentence about the field."""
+
+
+@dataclass(frozen=True)
+class Number(Kind):
+    low: float = -HUGE
+    high: float = HUGE
+    clamps_low: bool = False
+
+    def check(self, value: Any) -> float:
+        if type(value) is not float:
+            if isinstance(value, bool) or not isinstance(value, (int, Real)):
+                raise ValueError("must be a number")
+            value = float(min(max(value, -2 * HUGE), 2 * HUGE))
+        if self.low <= value <= self.high:
+            return value  # type: ignore[no-any-return]
+        if not math.isfinite(value):
+            raise ValueError("must be a finite number")
+        if value > self.high:
+            raise ValueError(f"must be at most {self.high:g}")
+        if self.clamps_low:
+            return self.low
+        raise ValueError(f"must be at least {self.low:g}")
+
+
+@dataclass(frozen=True)
+class Whole(Kind):
+    low: int = -(2**31)
+    high: int = 2**31 - 1
+
+    def check(self, value: Any) -> int:
+        whole = isinstance(value, (int, Integral)) or (isinstance(value, float) and value.is_integer())
+        if isinstance(value, bool) or not whole or not self.low <= value <= self.high:
+            raise ValueError(f"must be a whole number from {self.low} to {self.high}")
+        return int(value)
+
+
+@dataclass(frozen=True)
+class Boolean(Kind):
+    def check(self, value: Any) -> bool:
+        if value is True or value is False:
+            return value
+        if isinstance(value, (int, np.bool_)) and value in (0, 1):
+            return bool(value)
+        raise ValueError("must be True or False")
+
+
+@dataclass(frozen=True)
+class Text(Kind):
+    def check(self, value: Any) -> str:
+        if not isinstance(value, str) or not value:
+            raise ValueError("must be a name")
+        return value
+
+
+@dataclass(frozen=True)
+class FileOrName(Kind):
+    """A file's path or a registered name. Anything with an `__fspath__`, such as a `Clip`, gives its own."""
+
+    def check(self, value: Any) -> str:
+        name = value if type(value) is str or not isinstance(value, os.PathLike) else os.fspath(value)
+        if not isinstance(name, str) or not name:
+            raise ValueError("must be a path or a name")
+        return name
+
+
+@dataclass(frozen=True)
+class Choice(Kind):
+    options: type[StrEnum]
+
+    def check(self, value: Any) -> StrEnum:
+        try:
+            return self.options(value.lower())
+        except (ValueError, AttributeError):
+            raise ValueError(f"has no such choice{suggestion(value, self.options)}") from None
+
+
+@dataclass(frozen=True)
+class Coordinates(Kind):
+    """A `glm.vec3` is kept itself, so that edits to it are heard. Any other 2 or 3 numbers are copied."""
+
+    def check(self, value: Any) -> glm.vec3:
+        if type(value) is glm.vec3:
+            return value
+        try:
+            if not isinstance(value, (str, bytes)) and 2 <= len(value) <= 3:
+                return glm.vec3(float(value[0]), float(value[1]), float(value[2]) if len(value) == 3 else 0.0)
+        except (TypeError, ValueError, KeyError, OverflowError):
+            pass
+        raise ValueError("must be 2 or 3 numbers")
+
+
+@dataclass(frozen=True)
+class Quaternion(Kind):
+    def check(self, value: Any) -> glm.quat:
+        if type(value) is glm.quat:
+            return value
+        try:
+            w, x, y, z = map(float, value)
+        except (TypeError, ValueError, OverflowError):
+            raise ValueError("must be a quaternion: w, x, y, z") from None
+        return glm.quat(w, x, y, z)
+
+
+@dataclass(frozen=True)
+class Maybe(Kind):
+    kind: Kind
+
+    def check(self, value: Any) -> Any:
+        return None if value is None else self.kind.check(value)
+
+
+@dataclass(frozen=True)
+class Part(Kind):
+    """Another component, of this class or a subclass."""
+
+    base: type
+
+    def check(self, value: Any) -> Any:
+        if not isinstance(value, self.base):
+            raise ValueError(f"takes only {self.base.__name__} objects")
+        return value
+
+
+@dataclass(frozen=True)
+class ListOf(Kind):
+    """A list is kept itself, so that edits to it are heard. Whoever reads it must check it again."""
+
+    kind: Kind
+
+    def check(self, value: Any) -> list[Any]:
+        if not isinstance(value, (list, tuple)):
+            raise ValueError("must be a list")
+        items = [self.kind.check(item) for item in value]
+        if isinstance(value, list) and all(new is old for new, old in zip(items, value, strict=True)):
+            return value
+        return items
+
+
+@dataclass(frozen=True)
+class MapOf(Kind):
+    """A dict from names to values."""
+
+    kind: Kind
+
+    def check(self, value: Any) -> dict[str, Any]:
+        if not isinstance(value, dict) or not all(isinstance(key, str) for key in value):
+            raise ValueError("must be a dict with names as keys")
+        return {key: self.kind.check(item) for key, item in value.items()}
+
+
+@dataclass(frozen=True)
+class OneOrMore(Kind):
+    kind: Kind
+
+    def check(self, value: Any) -> Any:
+        if not isinstance(value, (list, tuple)):
+            return self.kind.check(value)
+        if not value:
+            raise ValueError("must not be empty")
+        return ListOf(self.kind).check(value)
+
+
+VectorLike: TypeAlias = Iterable[float] | glm.vec2 | glm.vec3
+PathOrName: TypeAlias = str | os.PathLike[str]
+
+Switch = Annotated[bool, Boolean()]
+Name = Annotated[str, Text()]
+Volume = Annotated[float, Number(0, 1000, clamps_low=True)]
+Fraction = Annotated[float, Number(0, 1)]
+NonNegative = Annotated[float, Number(0)]
+Seconds = Annotated[float, Number(0, 1e9)]
+
+Read = TypeVar("Read")
+Written = TypeVar("Written")
+
+if TYPE_CHECKING:
+
+    class Converted(Generic[Read, Written]):
+        """Tells a type checker that a field takes more types than it gives back."""
+
+        def __get__(self, owner: object, owner_type: type | None = None) -> Read: ...
+        def __set__(self, owner: object, value: Written) -> None: ...
+
+    Vector: TypeAlias = Converted[glm.vec3, VectorLike]
+    OptionalVector: TypeAlias = Converted[glm.vec3 | None, VectorLike | None]
+    Rotation: TypeAlias = Converted[glm.quat, glm.quat | Iterable[float]]
+else:
+    Vector = Annotated[glm.vec3, Coordinates()]
+    OptionalVector = Annotated[glm.vec3 | None, Maybe(Coordinates())]
+    Rotation = Annotated[glm.quat, Quaternion()]
+
+
+def fresh(factory: Callable[[], Any]) -> Any:
+    """A default made anew for each instance: glm values are mutable, and dataclasses would share one."""
+    return field(default_factory=factory)
+
+
+def unset() -> Any:
+    """None, as the default of a converted field."""
+    return None

@@ -1,0 +1,1 @@
+"""Compiled signal processing, and the means of writing it."""

@@ -1,0 +1,1 @@
+"""Voices, buses and the render loop. Nothing here knows of esper."""

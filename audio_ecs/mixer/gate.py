@@ -1,0 +1,76 @@
+"""The lock between the game thread and the device thread.
+
+Only compiled code takes it, and never while it needs the GIL, so no stall of Python can hold it. The mixer
+holds it for one block at a time; whatever is changed under it changes at a block boundary.
+"""
+
+import ctypes
+import sys
+
+import numpy as np
+
+from audio_ecs.dsp.compiler import entry, inlined, kernel
+from audio_ecs.dsp.memory import call, floats_at, load, swap
+from audio_ecs.dsp.structs import I32, I64, Ints, Struct
+
+SPINS = 20_000
+"""Looks at the lock before a nap. A longer wait means that the holder may need this core."""
+
+
+class Gate(Struct):
+    held: Ints
+    nap_function: I64
+    nap_argument: I32
+    nap_microseconds: I64
+
+    def write(self, target: Struct, source: Struct) -> None:
+        """Copy a struct over one that the mixer reads. The caller keeps alive the arrays that it points to.
+
+        Once this returns, the mixer has let go of whatever `target` pointed to before.
+        """
+        copy_between_blocks.run(self, ctypes.addressof(target), ctypes.addressof(source), ctypes.sizeof(source))
+
+
+def new_gate() -> Gate:
+    if sys.platform == "win32":
+        function, argument, microseconds = ctypes.windll.kernel32.Sleep, 1, 1000
+    else:
+        function, argument, microseconds = ctypes.CDLL(None).usleep, 200, 200
+    address = ctypes.cast(function, ctypes.c_void_p).value
+    return Gate(held=np.zeros(1, np.int64), nap_function=address, nap_argument=argument, nap_microseconds=microseconds)
+
+
+@kernel
+def try_enter(gate: Gate) -> bool:
+    """Take the lock if it comes free within microseconds."""
+    for _ in range(SPINS):  # noqa: SIM110
+        if load(gate.held, 0) == 0 and swap(gate.held, 0, 1) == 0:
+            return True
+    return False
+
+
+@inlined
+def nap(gate: Gate) -> None:
+    call(gate.nap_function, (gate.nap_argument,))
+
+
+@kernel
+def enter(gate: Gate) -> None:
+    """Take the lock from the game's side, which waits at most for the block being mixed."""
+    while not try_enter(gate):
+        nap(gate)
+
+
+@inlined
+def leave(gate: Gate) -> None:
+    swap(gate.held, 0, 0)
+
+
+@entry
+def copy_between_blocks(gate: Gate, target: int, source: int, size: int) -> None:
+    words = size // 4
+    written, read = floats_at(target, words), floats_at(source, words)
+    enter(gate)
+    for index in range(words):
+        written[index] = read[index]
+    leave(gate)

@@ -1,0 +1,1 @@
+"""Where mixed frames go: a device, or memory."""

@@ -1,0 +1,1 @@
+"""AudioSystem and its ordered processors."""
