@@ -82,9 +82,12 @@ def encode(
         output.metadata.update({name: str(value) for name, value in (tags or {}).items()})
         stream = output.add_stream(codec, sample_rate, codec_options, layout=layout)
         stream.bit_rate = bit_rate
-        frame = av.AudioFrame.from_ndarray(samples.reshape(1, -1), "flt", layout)
-        frame.sample_rate, frame.time_base, frame.pts = sample_rate, Fraction(1, sample_rate), 0
-        output.mux(stream.encode(frame))
+        if codec == "libmp3lame":
+            stream.format = "fltp"
+        for start in range(0, len(samples), 4096):
+            frame = av.AudioFrame.from_ndarray(samples[start : start + 4096].reshape(1, -1), "flt", layout)
+            frame.sample_rate, frame.time_base, frame.pts = sample_rate, Fraction(1, sample_rate), start
+            output.mux(stream.encode(frame))
         output.mux(stream.encode(None))
     return Path(path)
 

@@ -27,7 +27,7 @@ class PyAvDecoder(Decoder):
 
     def _frames(self) -> Iterator[av.AudioFrame]:
         try:
-            with av.open(io.BytesIO(self._content), "r", metadata_errors="replace") as container:
+            with av.open(io.BytesIO(self._content), "r") as container:
                 converter = av.AudioResampler("flt")
                 for frame in container.decode(audio=0):
                     yield from converter.resample(frame)
