@@ -1,0 +1,22 @@
+"""The game thread's handle on a reverb."""
+
+from operator import attrgetter
+
+from audio_ecs.components.reverb import ReverbParameters
+from audio_ecs.dsp.reverb_state import Room, new_reverb
+from audio_ecs.mixer.gate import Gate
+
+_in_room_order = attrgetter(*Room.__annotations__)
+
+
+class Reverberator:
+    """Owns the `state` that the mixer hands to `reverberate`. It is silent until it is given a room."""
+
+    def __init__(self, sample_rate: float, gate: Gate) -> None:
+        self.state = new_reverb(sample_rate)
+        self._gate = gate
+        self._wanted = self.state.wanted
+
+    def set(self, parameters: ReverbParameters) -> None:
+        """Head for another room. Levels arrive within 40 ms, and sizes and delays within 0.35 s."""
+        self._gate.write(self._wanted, Room(*_in_room_order(parameters)))
