@@ -58,7 +58,7 @@ def write_ogg(path, samples, sample_rate, **options):
 
 def write_mp3(path, samples, sample_rate, **options):
     """With the LAME header that makes it gapless."""
-    return encode(path, samples, sample_rate, "mp3", "libmp3lame", **options)
+    return encode(path, samples, sample_rate, "mp3", "libmp3lame", codec_options={"abr": "1"}, **options)
 
 
 def encode(
@@ -80,10 +80,7 @@ def encode(
     layout = layout or {1: "mono", 2: "stereo", 6: "5.1"}[samples.shape[1]]
     with open(path, "wb") as file, av.open(file, "w", container, container_options=container_options) as output:
         output.metadata.update({name: str(value) for name, value in (tags or {}).items()})
-        stream = output.add_stream(codec, sample_rate, codec_options, layout=layout)
-        stream.bit_rate = bit_rate
-        if codec == "libmp3lame":
-            stream.format = "fltp"
+        stream = output.add_stream(codec, sample_rate, {"b": str(bit_rate), **(codec_options or {})}, layout=layout)
         for start in range(0, len(samples), 4096):
             frame = av.AudioFrame.from_ndarray(samples[start : start + 4096].reshape(1, -1), "flt", layout)
             frame.sample_rate, frame.time_base, frame.pts = sample_rate, Fraction(1, sample_rate), start

@@ -9,8 +9,9 @@ from audio_ecs.assets.aiff import open_aiff
 from audio_ecs.assets.decoder import Decoder, NeedsCodecs
 from audio_ecs.assets.encoded import EncodedFile
 from audio_ecs.assets.flac import FlacDecoder
+from audio_ecs.assets.formats import pyav_format
 from audio_ecs.assets.loops import tagged_loop
-from audio_ecs.assets.mp3 import Mp3Decoder
+from audio_ecs.assets.mp3 import Mp3Decoder, starts_with_mpeg_audio
 from audio_ecs.assets.ogg import open_ogg
 from audio_ecs.assets.reader import Reader
 from audio_ecs.assets.tags import read_tags
@@ -29,7 +30,7 @@ def open_reader(source: Path | bytes, label: str) -> Reader:
             try:
                 decoder = _open_built_in(file, tags)
             except NeedsCodecs as need:
-                decoder = _open_with_pyav(file, str(need))
+                decoder = _open_with_pyav(file, need)
         except struct.error:
             raise file.error("it is truncated in the middle of a header") from None
         except OSError as problem:
@@ -50,13 +51,11 @@ def _open_built_in(file: EncodedFile, tags: Mapping[str, str]) -> Decoder:
         return open_ogg(file, start, tags)
     if head[:4] == b"fLaC":
         return FlacDecoder(file, start, tags)
-    if head[4:8] == b"ftyp":
-        raise NeedsCodecs("M4A")
-    if head[:4] == b"\x1aE\xdf\xa3":
-        raise NeedsCodecs("WebM")
-    if head[:2] in (b"\xff\xf0", b"\xff\xf1", b"\xff\xf8", b"\xff\xf9"):
-        raise NeedsCodecs("AAC")
-    return Mp3Decoder(file, start)
+    if name := pyav_format(file, start):
+        raise NeedsCodecs(name)
+    if head[:4] != b"RIFF" and starts_with_mpeg_audio(file, start):  # a video's sound would pass for MP3
+        return Mp3Decoder(file, start)
+    raise file.error(f"it is not audio in a known format, or is truncated (it starts with {head!r})")
 
 
 def _skip_id3(file: EncodedFile) -> int:
@@ -70,9 +69,9 @@ def _skip_id3(file: EncodedFile) -> int:
     return start
 
 
-def _open_with_pyav(file: EncodedFile, name: str) -> Decoder:
+def _open_with_pyav(file: EncodedFile, need: NeedsCodecs) -> Decoder:
     try:
         from audio_ecs.assets.pyav import PyAvDecoder
     except ImportError:
-        raise file.error(f"it is {name}, which needs PyAV: run `pip install av` (the `codecs` extra)") from None
-    return PyAvDecoder(file, name)
+        raise file.error(f"it is {need.name}, which needs PyAV: run `pip install av` (the `codecs` extra)") from None
+    return PyAvDecoder(file, need.name, need.frames)

@@ -19,7 +19,11 @@ _BLOCK_SAMPLES = 1 << 16  # small enough to be converted, checked and mixed down
 
 
 class NeedsCodecs(Exception):
-    """Only PyAV can decode this file. The argument names its format."""
+    """Only PyAV can decode this file. `frames` is its length, if that is known."""
+
+    def __init__(self, name: str, frames: int | None = None) -> None:
+        super().__init__(name)
+        self.name, self.frames = name, frames
 
 
 class Decoder(Reader):

@@ -52,12 +52,12 @@ class EncodedFile:
         if self.stream.readinto(target.data) < target.nbytes:
             raise self.error("it was truncated while it was open")
 
-    def whole(self) -> NDArray[np.uint8]:
+    def whole(self) -> memoryview:
         if self._bytes is not None:
-            return np.frombuffer(self._bytes, np.uint8)
+            return memoryview(self._bytes)
         content = np.empty(self.size, np.uint8)
         self.read_into(0, content)
-        return content
+        return content.data
 
     def close(self) -> None:
         self.stream.close()

@@ -3,9 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import numpy as np
 from miniaudio import ffi, lib
-from numpy.typing import NDArray
 
 from audio_ecs.assets.decoder import Decoder, NeedsCodecs
 from audio_ecs.assets.encoded import EncodedFile
@@ -21,7 +19,7 @@ def owned(handle: Any, release: Callable[[Any], object], memory: Any) -> Any:
     return ffi.gc(handle, lambda pointer, _kept=memory: release(pointer))
 
 
-def open_in_place(kind: str, content: NDArray[np.uint8]) -> Any:
+def open_in_place(kind: str, content: memoryview) -> Any:
     """A `ma_dr_wav` or `ma_dr_mp3` over `content`, or None if that decoder refuses it."""
     memory, handle = ffi.from_buffer(content), ffi.new(f"{kind} *")
     if not getattr(lib, f"{kind}_init_memory")(handle, memory, len(content), ffi.NULL):
@@ -46,11 +44,11 @@ class CompressedWavDecoder(NativeDecoder):
 
     holds_floats = False
 
-    def __init__(self, file: EncodedFile, start: int, name: str, speakers: Sequence[str]) -> None:
+    def __init__(self, file: EncodedFile, start: int, name: str, most_frames: int, speakers: Sequence[str]) -> None:
         self._handle = wav = open_in_place("ma_dr_wav", file.whole()[start:])
         if wav is None:
             raise NeedsCodecs(f"an unusual kind of {name}")
-        super().__init__(file, name, wav.totalPCMFrameCount, wav.sampleRate, wav.channels, speakers)
+        super().__init__(file, name, min(wav.totalPCMFrameCount, most_frames), wav.sampleRate, wav.channels, speakers)
 
     def _seek(self, frame: int) -> None:
         self._check_seek(lib.ma_dr_wav_seek_to_pcm_frame(self._handle, frame), frame)

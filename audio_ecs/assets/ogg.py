@@ -31,9 +31,14 @@ def open_ogg(file: EncodedFile, start: int, tags: Mapping[str, str]) -> Decoder:
     if last.serial != first.serial:
         raise NeedsCodecs("Ogg with several streams")
     if codec.startswith(b"\x01vorbis"):
-        return VorbisDecoder(file, start, last.granule)
+        if (channels := int.from_bytes(file.peek(first.body + 11, 1))) > 2:  # stb_vorbis garbles these, silently
+            raise NeedsCodecs(f"{channels}-channel Ogg Vorbis", last.granule)
+        audio = first
+        while audio.granule <= 0 and audio.end < last.end:
+            audio = _page_at(file, audio.end)
+        return VorbisDecoder(file, start, audio.end if audio.end < last.end else None, last.granule)
     if codec.startswith(b"\x7fFLAC"):
-        return FlacDecoder(file, start, tags)
+        return FlacDecoder(file, start, tags, max(last.granule, 0))
     raise NeedsCodecs("Ogg with a codec other than Vorbis or FLAC")
 
 

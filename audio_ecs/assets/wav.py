@@ -13,6 +13,7 @@ from audio_ecs.assets.speakers import speakers_in_mask
 
 _INTEGER, _FLOAT, _EXTENSIBLE = 1, 3, 0xFFFE
 _MINIAUDIO_CODECS = {0x02: "ADPCM", 0x06: "A-law", 0x07: "mu-law", 0x11: "IMA ADPCM"}
+_ADPCM_BLOCK_HEADERS = {0x02: (7, 2), 0x11: (4, 1)}  # bytes a channel, and the frames they hold
 _OTHER_CODECS = {0x31: "GSM", 0x50: "MPEG audio", 0x55: "MP3"}
 
 # A program writing to a pipe can't go back to fill in sizes, so it claims nearly 2 or 4 GiB.
@@ -41,11 +42,25 @@ def open_wav(file: EncodedFile, start: int) -> Decoder:
         layout = PcmLayout(offset, size, rate, channels, width, kind, order, speakers_in_mask(mask))
         decoder = PcmDecoder(file, "WAV", layout)
     elif codec in _MINIAUDIO_CODECS:
-        decoder = CompressedWavDecoder(file, start, f"{_MINIAUDIO_CODECS[codec]} WAV", speakers_in_mask(mask))
+        most_frames = _compressed_frames(codec, size, max(block_size, 1), max(channels, 1))
+        name = f"{_MINIAUDIO_CODECS[codec]} WAV"
+        decoder = CompressedWavDecoder(file, start, name, most_frames, speakers_in_mask(mask))
     else:
         raise NeedsCodecs(f"{_OTHER_CODECS.get(codec, f'codec {codec:#x}')} in WAV")
     decoder.loop = _sampler_loop(file, (start + 12, offset + size + size % 2), order, decoder.frames)
     return decoder
+
+
+def _compressed_frames(codec: int, size: int, block_size: int, channels: int) -> int:
+    """How many frames `size` bytes can hold. The `fact` chunk, which miniaudio trusts, sometimes claims more."""
+    if codec not in _ADPCM_BLOCK_HEADERS:
+        return size // channels
+    header_size, header_frames = _ADPCM_BLOCK_HEADERS[codec]
+
+    def frames_in(block: int) -> int:
+        return max(0, (block // channels - header_size) * 2 + header_frames)
+
+    return size // block_size * frames_in(block_size) + frames_in(size % block_size)
 
 
 def _audio_extent(file: EncodedFile, start: int, order: str) -> tuple[int, int]:
