@@ -20,9 +20,11 @@ from audio_ecs.dsp.vectors import load4, quad, splat, store4
 
 __all__ = ["ReverbState", "new_reverb", "reverberate", "reverberate_callback"]
 
-QUIET_POWER = 1e-10
-"""-100 dB, below which neither the input nor the tail keeps the reverb awake."""
+QUIET_POWER = 1e-14
+"""-140 dB, below which neither the input nor the tail keeps the reverb awake."""
 ABSURD_POWER = 1e12
+OUTPUT_ROWS = (5, 10)
+"""After mixing, each row holds all the lines, with signs that leave any two rows uncorrelated."""
 
 
 @kernel
@@ -47,7 +49,7 @@ def _feed(state: ReverbState, side: Side) -> None:
         diffuse(side.late, side.late_diffusers[index], clock, state.diffusion, state.next_diffusion)
 
 
-@kernel
+@inlined
 def _mix_four(state: ReverbState, first: int, stride: int) -> None:
     """Apply a Hadamard matrix to four of the lines' rows."""
     one, two = state.lines[first].row.samples, state.lines[first + stride].row.samples
@@ -63,7 +65,7 @@ def _mix_four(state: ReverbState, first: int, stride: int) -> None:
 
 @kernel
 def _feed_back(state: ReverbState, pair: int) -> None:
-    """Add a channel to each of two rows, rotate them into each other, and send them down their lines."""
+    """Add a channel to each of two rows, rotate them together, send them down their lines, and empty them."""
     clock, spin, one, other = state.clock, state.spins[pair], state.lines[2 * pair], state.lines[2 * pair + 1]
     cosine, sine = splat(spin.cosine), splat(spin.sine)
     spin.cosine, spin.sine = (
@@ -98,14 +100,13 @@ def _render_chunk(state: ReverbState) -> None:
         add_tap(lines[index].row, lines[index].tap, clock)
     for index in range(0, LINES, 2):
         apply_poles(lines[index].row, lines[index + 1].row, state.damping, clock.chunk)
-    for stride in range(1, 5, 3):
+    for stride, group_stride in ((1, 4), (4, 1)):
         for group in range(4):
-            _mix_four(state, group * (5 - stride), stride)
+            _mix_four(state, group * group_stride, stride)
     for channel in range(2):
         side = state.sides[channel]
         _feed(state, side)
-        # Each row now holds all the lines, with signs that leave any two rows uncorrelated.
-        frames, early, tail = side.frames, side.early.samples, lines[5 + 5 * channel].row.samples
+        frames, early, tail = side.frames, side.early.samples, lines[OUTPUT_ROWS[channel]].row.samples
         for frame in range(0, clock.chunk, 4):
             store4(frames, frame, load4(early, frame) + load4(tail, frame))
     for pair in range(LINES // 2):
@@ -127,14 +128,14 @@ def _replace_chunk(state: ReverbState) -> None:
     fed = state.input_sounding and is_wet(state.wanted)
 
     if fed and not state.awake:
+        start_glide(state)
+        start_glide(state)  # from the wanted room to itself
         state.awake = True
-        start_glide(state, fed)
-        start_glide(state, fed)  # from the wanted room to itself
         if state.input_ignored:  # a sound already under way fades in, while a new one keeps its attack
             state.wet = 0.0
     if state.awake:
         if state.chunks_glided == state.glide_chunks:
-            start_glide(state, not state.awake)
+            start_glide(state)
         _render_chunk(state)
         state.quiet_frames = 0 if fed or power(left, right, chunk) > QUIET_POWER else state.quiet_frames + chunk
         # By then nothing audible is left in any ring, so none has to be cleared.

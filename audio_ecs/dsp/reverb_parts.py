@@ -141,17 +141,18 @@ def _weigh(samples: Floats, at: int, total: Quad, earlier: Quad, previous: Quad,
 
 @inlined
 def _add_gliding_tap(row: Row, tap: Tap, clock: Clock) -> None:
-    """Fade out the old delay and zeros, and fade in the new."""
-    samples, total = tap.ring.samples, row.samples
-    for arriving in range(2):
-        zeros = tap.next_zeros if arriving else tap.zeros
-        at = (clock.frame - (tap.next_delay if arriving else tap.delay) - 2) & tap.ring.mask
-        earlier, previous, now = splat(zeros.earlier), splat(zeros.previous), splat(zeros.now)
-        share, step = glide(clock, 1.0 - arriving, 1.0 * arriving)
+    """A tap that moves is read twice: it fades out at the old delay while it fades in at the new."""
+    samples, total, old, new = tap.ring.samples, row.samples, tap.zeros, tap.next_zeros
+    reads = 1 if tap.delay == tap.next_delay else 2
+    for read in range(reads):
+        of_old, of_new = read == 0, read == reads - 1
+        at = (clock.frame - (tap.next_delay if read else tap.delay) - 2) & tap.ring.mask
+        earlier, earlier_step = glide(clock, old.earlier * of_old, new.earlier * of_new)
+        previous, previous_step = glide(clock, old.previous * of_old, new.previous * of_new)
+        now, now_step = glide(clock, old.now * of_old, new.now * of_new)
         for frame in range(0, clock.chunk, 4):
-            weighted = _weigh(samples, at + frame, splat(0), earlier, previous, now)
-            store4(total, frame, load4(total, frame) + share * weighted)
-            share += step
+            store4(total, frame, _weigh(samples, at + frame, load4(total, frame), earlier, previous, now))
+            earlier, previous, now = earlier + earlier_step, previous + previous_step, now + now_step
 
 
 @kernel

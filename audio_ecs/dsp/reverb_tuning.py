@@ -35,7 +35,7 @@ def is_wet(room: Room) -> bool:
 
 
 @kernel
-def start_glide(state: ReverbState, move_all: bool) -> None:
+def start_glide(state: ReverbState) -> None:
     """End the current glide, and start one towards the wanted room. A dry room leaves the tail as it is."""
     state.wet, state.next_wet = state.next_wet, 0.0
     if is_wet(state.wanted):
@@ -45,10 +45,10 @@ def start_glide(state: ReverbState, move_all: bool) -> None:
     state.diffusion, state.next_diffusion = state.next_diffusion, FULL_DIFFUSION * room.diffusion
     state.chunks_glided = 0
     state.turn = turn = (state.turn + 1) % LINES
+    move_all = not state.awake
 
     size = SMALLEST_ROOM_SECONDS * math.exp(room.room_size * math.log(LARGEST_ROOM_SECONDS / SMALLEST_ROOM_SECONDS))
-    size = min(size, room.decay_time / FEWEST_TRIPS)
-    longest = size * (SPARSEST_LINES + (1 - SPARSEST_LINES) * room.density)
+    longest = min(size, room.decay_time / FEWEST_TRIPS) * (SPARSEST_LINES + (1 - SPARSEST_LINES) * room.density)
     loss_per_frame = math.log(1000.0) / (room.decay_time * rate)
     extra_treble_loss = room.damping / max(1 - room.damping, 0.01)
     kept = 0.0
