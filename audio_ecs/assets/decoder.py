@@ -30,6 +30,9 @@ class Decoder(Reader):
     holds_floats = True
     """False where samples come from integers, and so need no checking."""
 
+    end_slack = 0
+    """How many frames the format's stated length may be too long by. They are filled with silence."""
+
     def __init__(
         self, file: EncodedFile, name: str, frames: int, sample_rate: int, channels: int, speakers: Sequence[str] = ()
     ) -> None:
@@ -75,7 +78,8 @@ class Decoder(Reader):
     def _fill(self, target: Frames, start: int) -> None:
         block = target if self._downmix is None else np.empty((len(target), self._file_channels), np.float32)
         decoded = self._decode(block)
-        if decoded < len(block):
+        block[decoded:] = 0
+        if decoded < len(block) and start + decoded < self.frames - self.end_slack:
             raise self._file.error(
                 f"it is truncated or damaged: its audio ends at frame {start + decoded} of {self.frames}"
             )

@@ -11,15 +11,18 @@ from numpy.typing import NDArray
 
 from audio_ecs.errors import ClipError
 
+_SHRUNK = "it was truncated while it was open"
+
 
 class EncodedFile:
-    """Python does all the file access: its paths hold any character on every platform, which miniaudio's don't.
+    """Opened by Python, whose paths hold any character on every platform, which most of miniaudio's don't.
 
     Nothing is memory-mapped, because touching the map of a file that has since shrunk kills the process.
     """
 
     def __init__(self, source: Path | bytes, label: str) -> None:
         self.label = label
+        self.path = None if isinstance(source, bytes) else source
         self._bytes = source if isinstance(source, bytes) else None
         self.stream: io.BytesIO | io.BufferedReader = (
             io.BytesIO(source) if isinstance(source, bytes) else self._open(source)
@@ -50,14 +53,17 @@ class EncodedFile:
     def read_into(self, offset: int, target: NDArray[Any]) -> None:
         self.stream.seek(offset)
         if self.stream.readinto(target.data) < target.nbytes:
-            raise self.error("it was truncated while it was open")
+            raise self.error(_SHRUNK)
 
-    def whole(self) -> memoryview:
-        if self._bytes is not None:
-            return memoryview(self._bytes)
-        content = np.empty(self.size, np.uint8)
-        self.read_into(0, content)
-        return content.data
+    def whole(self) -> bytes:
+        """Read it all into memory, and let go of the file on disk."""
+        if self._bytes is None:
+            content = self.peek(0, self.size)
+            if len(content) < self.size:
+                raise self.error(_SHRUNK)
+            self.stream.close()
+            self._bytes, self.stream = content, io.BytesIO(content)
+        return self._bytes
 
     def close(self) -> None:
         self.stream.close()

@@ -1,6 +1,8 @@
 """FLAC, bare or in Ogg."""
 
+import os
 import re
+import sys
 from collections.abc import Mapping
 from typing import Any
 
@@ -15,17 +17,14 @@ from audio_ecs.assets.speakers import speakers_in_mask
 _BITS_BY_CODE = {1: 8, 2: 12, 4: 16, 5: 20, 6: 24, 7: 32}
 _BLOCK_SYNC = re.compile(rb"\xff[\xf8\xf9]")
 _MAX_BLOCK_HEADER = 16
+_MAX_HELD_SIZE = 1 << 20  # a larger file stays on disk: reading it all in would delay the start of a track
 
 
 class FlacDecoder(NativeDecoder):
     holds_floats = False
 
     def __init__(self, file: EncodedFile, start: int, tags: Mapping[str, str], container_frames: int = 0) -> None:
-        memory = ffi.from_buffer(file.whole()[start:])
-        flac = lib.ma_dr_flac_open_memory(memory, len(memory), ffi.NULL)
-        if flac == ffi.NULL:
-            raise file.error("its FLAC headers are truncated or damaged")
-        self._handle = owned(flac, lib.ma_dr_flac_close, memory)
+        self._handle = flac = _open(file, start)
         # An encoder writing to a pipe leaves the length out, and miniaudio can't seek without it.
         frames = flac.totalPCMFrameCount = flac.totalPCMFrameCount or container_frames or _end_of_last_block(file, flac)
         super().__init__(file, "FLAC", frames, flac.sampleRate, flac.channels, _tagged_speakers(tags))
@@ -39,6 +38,21 @@ class FlacDecoder(NativeDecoder):
 
     def _decode(self, block: Frames) -> int:
         return int(lib.ma_dr_flac_read_pcm_frames_f32(self._handle, len(block), floats(block)))
+
+
+def _open(file: EncodedFile, start: int) -> Any:
+    flac, memory = ffi.NULL, None
+    if file.path is not None and file.size > _MAX_HELD_SIZE:
+        if sys.platform == "win32":  # where a narrow path is read in the local code page
+            flac = lib.ma_dr_flac_open_file_w(os.fspath(file.path), ffi.NULL)
+        else:
+            flac = lib.ma_dr_flac_open_file(os.fsencode(file.path), ffi.NULL)
+    if flac == ffi.NULL:
+        memory = ffi.from_buffer(memoryview(file.whole())[start:])
+        flac = lib.ma_dr_flac_open_memory(memory, len(memory), ffi.NULL)
+    if flac == ffi.NULL:
+        raise file.error("its FLAC headers are truncated or damaged")
+    return owned(flac, lib.ma_dr_flac_close, memory)
 
 
 def _tagged_speakers(tags: Mapping[str, str]) -> list[str]:

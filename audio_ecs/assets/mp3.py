@@ -15,6 +15,7 @@ from audio_ecs.assets.native import NativeDecoder, floats, open_in_place
 from audio_ecs.assets.reader import Frames
 
 _SEARCH_SIZE = 1 << 16
+_ID3V1_SIZE = 128
 _SYNC_PACKETS = 12  # miniaudio wants ten good packets in a row before it starts
 _OVERLAP_PACKETS = 3  # a packet's samples depend on those of the ones before
 _RESERVOIR_SIZE = 4096  # and its bits may start in earlier packets
@@ -31,7 +32,7 @@ class Mp3Decoder(NativeDecoder):
     def __init__(self, file: EncodedFile, start: int) -> None:
         self._file = file
         head = file.peek(start, _SEARCH_SIZE)
-        content = file.whole()[start + len(head) - len(head.lstrip(b"\0")) :]  # taggers leave padding
+        content = memoryview(file.whole())[start + len(head) - len(head.lstrip(b"\0")) :]  # taggers leave padding
         first = packet_at(content, 0)
         xing = xing_header(bytes(content[: first.size])) if first else None
         self._packet_frames = first.frames if first else 1
@@ -54,13 +55,17 @@ class Mp3Decoder(NativeDecoder):
         self._position = None
 
     def _is_whole_stream(self, xing: XingHeader, content: memoryview) -> bool:
-        """False if more audio has been joined on since the header was written."""
-        if 0 < xing.size <= len(content):
-            joined = content[xing.size :]
-            return len(joined) < _RESERVOIR_SIZE or not _decodable_frames(joined)
-        # Encoders differ in what they count in the size, so only missing packets prove anything.
-        if (found := self._index.reach(xing.packets)) < xing.packets - 1:
-            raise self._file.error(f"it is truncated: its header promises {xing.packets} MP3 frames, not {found}")
+        """False if the header's count is not that of the packets, as when more audio has been joined on."""
+        if xing.size == len(content) - (_ID3V1_SIZE if content[-_ID3V1_SIZE:][:3] == b"TAG" else 0):
+            return True
+        # Encoders differ in what they count in the size, so only the packets prove anything.
+        found, end = self._index.reach(len(content)), self._index.offsets[-1]
+        if _decodable_frames(self._content[end:]):
+            return False
+        may_count_itself = xing.size <= len(content)
+        if found + may_count_itself < xing.packets:
+            raise self._file.error(f"it is truncated: it has {found} of the {xing.packets} MP3 frames in its header")
+        self._content = self._content[:end]  # miniaudio drops a last packet that is followed by anything else
         return found == xing.packets
 
     def _undecodable_frames(self, first: int, last: int) -> int:

@@ -1,4 +1,4 @@
-"""miniaudio's decoders, working on a file's bytes in memory. Every call into them releases the GIL."""
+"""What the users of miniaudio's decoders share. Every call into them releases the GIL."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -45,7 +45,7 @@ class CompressedWavDecoder(NativeDecoder):
     holds_floats = False
 
     def __init__(self, file: EncodedFile, start: int, name: str, most_frames: int, speakers: Sequence[str]) -> None:
-        self._handle = wav = open_in_place("ma_dr_wav", file.whole()[start:])
+        self._handle = wav = open_in_place("ma_dr_wav", memoryview(file.whole())[start:])
         if wav is None:
             raise NeedsCodecs(f"an unusual kind of {name}")
         super().__init__(file, name, min(wav.totalPCMFrameCount, most_frames), wav.sampleRate, wav.channels, speakers)

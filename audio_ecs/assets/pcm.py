@@ -37,6 +37,7 @@ class PcmDecoder(Decoder):
         # Odd widths are read as 32-bit words.
         word_size = layout.width if layout.width in (1, 2, 4, 8) else 4
         self._word = np.dtype(f"{layout.byte_order}{layout.kind}{word_size}")
+        self._scale = np.float32(2.0 ** (1 - 8 * word_size))
 
     def _seek(self, frame: int) -> None:
         self._offset = self._layout.offset + frame * self._frame_size
@@ -45,13 +46,11 @@ class PcmDecoder(Decoder):
         samples = block.reshape(-1)
         if self._word == samples.dtype:
             self._file.read_into(self._offset, samples)
-        else:
+        elif self.holds_floats:
             with np.errstate(over="ignore", invalid="ignore"):  # wild doubles are reported by the check that follows
                 samples[:] = self._read_words(len(samples))
-        if self._layout.kind == "u":
-            samples -= 128
-        if self._layout.kind != "f":
-            samples *= 2.0 ** (1 - 8 * self._word.itemsize)
+        else:
+            np.multiply(self._read_words(len(samples)), self._scale, samples, dtype=np.float32)
         self._offset += len(block) * self._frame_size
         return len(block)
 
@@ -62,4 +61,6 @@ class PcmDecoder(Decoder):
         # Each word ends on its sample's top byte, so a 24-bit sample's word takes in one byte of its neighbour.
         first = 8 + (width - self._word.itemsize if self._layout.byte_order == "<" else 0)
         words: NDArray[Any] = np.ndarray(count, self._word, padded, first, (width,))
+        if self._layout.kind == "u":
+            return (words ^ 128).view(np.int8)
         return words & -256 if width == 3 else words

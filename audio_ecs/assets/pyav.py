@@ -26,7 +26,7 @@ class PyAvDecoder(Decoder):
     def __init__(self, file: EncodedFile, name: str, frames: int | None = None) -> None:
         """`frames` is the length where it is known better than FFmpeg, whose trimming of the end is then unused."""
         self._file, self.format = file, name
-        self._content = file.peek(0, file.size)
+        self._content = file.whole()
         self._trims = frames is None
         self._shape: tuple[int, int] | None = None
         self._speakers: list[str] = []
@@ -51,7 +51,9 @@ class PyAvDecoder(Decoder):
 
     def _count_even_packets(self) -> int | None:
         """How many packets there are, if it is many and all but the outer ones last equally long."""
-        durations = [packet.duration for packet in self._packets() if packet.size]
+        # AAC packets can't differ, whatever their timestamps say, but an edit list can drop some.
+        is_fixed = self._codec == "aac"
+        durations = [not each.is_discard if is_fixed else each.duration for each in self._packets() if each.size]
         inner = set(durations[_SETTLING_PACKETS // 2 : -_SETTLING_PACKETS // 2])
         return len(durations) if len(durations) > 3 * _SETTLING_PACKETS and len(inner) == 1 and all(inner) else None
 
