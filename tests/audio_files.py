@@ -52,7 +52,7 @@ def write_flac(path, samples, sample_rate, **options):
 
 
 def write_ogg(path, samples, sample_rate, **options):
-    """Vorbis, from FFmpeg's own encoder, which takes only stereo."""
+    """Vorbis, from FFmpeg's own encoder, which takes only stereo, and garbles the right side if it differs."""
     return encode(path, samples, sample_rate, "ogg", "vorbis", codec_options={"strict": "experimental"}, **options)
 
 

@@ -6,7 +6,6 @@ import stat
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from audio_ecs.errors import ClipError

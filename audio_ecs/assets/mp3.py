@@ -56,7 +56,7 @@ class Mp3Decoder(NativeDecoder):
 
     def _is_whole_stream(self, xing: XingHeader, content: memoryview) -> bool:
         """False if the header's count is not that of the packets, as when more audio has been joined on."""
-        if xing.size == len(content) - (_ID3V1_SIZE if content[-_ID3V1_SIZE:][:3] == b"TAG" else 0):
+        if xing.size == len(content) - (_ID3V1_SIZE if bytes(content[-_ID3V1_SIZE:][:3]) == b"TAG" else 0):
             return True
         # Encoders differ in what they count in the size, so only the packets prove anything.
         found, end = self._index.reach(len(content)), self._index.offsets[-1]

@@ -62,5 +62,5 @@ class PcmDecoder(Decoder):
         first = 8 + (width - self._word.itemsize if self._layout.byte_order == "<" else 0)
         words: NDArray[Any] = np.ndarray(count, self._word, padded, first, (width,))
         if self._layout.kind == "u":
-            return (words ^ 128).view(np.int8)
+            return np.asarray(words ^ 128).view(np.int8)
         return words & -256 if width == 3 else words
