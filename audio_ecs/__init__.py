@@ -1,0 +1,95 @@
+"""Game audio for esper worlds."""
+
+from audio_ecs.assets.clip import Clip
+from audio_ecs.assets.library import ClipLibrary
+from audio_ecs.components.bus import Bus, BusSnapshot, Ducking, Snapshot
+from audio_ecs.components.effects import (
+    Band,
+    BandPass,
+    BandShape,
+    Chorus,
+    Compressor,
+    Delay,
+    Distortion,
+    Effect,
+    Equalizer,
+    HighPass,
+    Limiter,
+    LowPass,
+)
+from audio_ecs.components.recipe import Recipe, Synth
+from audio_ecs.components.reverb import Reverb, ReverbParameters, ReverbPreset, ReverbZone
+from audio_ecs.components.settings import Settings
+from audio_ecs.components.source import AudioSource, Falloff, OnFinish
+from audio_ecs.components.spaces import SideView, Space, Space3D, TopDown
+from audio_ecs.components.spatial import AudioListener, Transform
+from audio_ecs.errors import AudioError, AudioValueError, ClipError, DeviceError, SceneError, UnknownFieldError
+from audio_ecs.mixer.desk import Meter, Mixer
+from audio_ecs.output.backend import DeviceInfo, list_devices
+from audio_ecs.output.base import DeviceState, DeviceStatus
+from audio_ecs.output.device import DeviceOutput
+from audio_ecs.output.offline import OfflineOutput
+from audio_ecs.systems.adapter import PositionFrom
+from audio_ecs.systems.audio_system import AudioSystem
+from audio_ecs.systems.events import AudioEvent, DeviceChanged, EndReason, SoundEnded
+from audio_ecs.systems.sound import Sound
+from audio_ecs.systems.stats import Stats
+
+__all__ = [
+    "AudioError",
+    "AudioEvent",
+    "AudioListener",
+    "AudioSource",
+    "AudioSystem",
+    "AudioValueError",
+    "Band",
+    "BandPass",
+    "BandShape",
+    "Bus",
+    "BusSnapshot",
+    "Chorus",
+    "Clip",
+    "ClipError",
+    "ClipLibrary",
+    "Compressor",
+    "Delay",
+    "DeviceChanged",
+    "DeviceError",
+    "DeviceInfo",
+    "DeviceOutput",
+    "DeviceState",
+    "DeviceStatus",
+    "Distortion",
+    "Ducking",
+    "Effect",
+    "EndReason",
+    "Equalizer",
+    "Falloff",
+    "HighPass",
+    "Limiter",
+    "LowPass",
+    "Meter",
+    "Mixer",
+    "OfflineOutput",
+    "OnFinish",
+    "PositionFrom",
+    "Recipe",
+    "Reverb",
+    "ReverbParameters",
+    "ReverbPreset",
+    "ReverbZone",
+    "SceneError",
+    "Settings",
+    "SideView",
+    "Snapshot",
+    "Sound",
+    "SoundEnded",
+    "Space",
+    "Space3D",
+    "Stats",
+    "Synth",
+    "TopDown",
+    "Transform",
+    "UnknownFieldError",
+    "list_devices",
+]

@@ -30,7 +30,7 @@ class SceneError(AudioError):
 
 def suggestion(name: object, known: Iterable[str]) -> str:
     """The end of a message about an unknown name: the nearest known one, or else the choices."""
-    choices = sorted(known)
+    choices = sorted(map(str, known))
     by_lower_case = {choice.lower(): choice for choice in choices}
     if nearest := get_close_matches(str(name).lower(), by_lower_case, n=1):
         return f"; did you mean {by_lower_case[nearest[0]]!r}?"

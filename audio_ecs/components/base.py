@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar, dataclass_transform, get_args, get_type_hints
 
 from audio_ecs.components.kinds import Kind
-from audio_ecs.errors import AudioValueError, UnknownFieldError, suggestion
+from audio_ecs.errors import AudioError, AudioValueError, UnknownFieldError, suggestion
 
 T = TypeVar("T")
 C = TypeVar("C", bound="Component")
@@ -20,7 +20,8 @@ class Watcher(Generic[T]):
     """Hears writes that change the components it watches. They hold no reference to it.
 
     `targets` maps a component's `id` to whatever `on_write` should receive with the field's name. Whoever
-    adds an entry keeps the component alive until it is removed.
+    adds an entry keeps the component alive until it is removed. If `on_write` raises an `AudioError`, the write
+    is undone.
     """
 
     def __init__(self, on_write: Callable[[T, str], None]) -> None:
@@ -72,6 +73,12 @@ class Component:
     def check_together(self) -> None:
         """Raise if the fields given to the constructor contradict each other."""
 
+    def check_all(self) -> None:
+        """Check every field again, as its lists may have been edited in place."""
+        for name in self.kinds:
+            self.check_field(name, getattr(self, name))
+        self.check_together()
+
     @classmethod
     def check_field(cls, name: str, value: Any) -> Any:
         """The value that writing this field would store."""
@@ -95,7 +102,11 @@ class Component:
             for reference in _watchers:
                 watcher = reference()
                 if watcher is not None and (target := watcher.targets.get(id(self))) is not None:
-                    watcher.on_write(target, name)
+                    try:
+                        watcher.on_write(target, name)
+                    except AudioError:
+                        _store(self, name, previous)
+                        raise
 
 
 def write_quietly(target: Component, name: str, value: Any) -> None:

@@ -4,7 +4,6 @@ Kernels are built without numba's runtime, so one that would allocate fails to c
 """
 
 import hashlib
-import logging
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -15,8 +14,7 @@ from typing import Any, Generic, ParamSpec, TypeVar, cast, get_type_hints
 import numba
 
 from audio_ecs.dsp.structs import numba_type
-
-log = logging.getLogger("audio_ecs")
+from audio_ecs.logs import log
 
 P = ParamSpec("P")
 R = TypeVar("R")

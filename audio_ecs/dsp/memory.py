@@ -34,6 +34,8 @@ if TYPE_CHECKING:
     def floats_at(address: int, length: int) -> Floats:
         """The float32 array at an address."""
 
+    def address_of(array: Floats) -> int: ...
+
     def call(address: int, arguments: tuple[Any, ...]) -> None:
         """Call a `callback` or a C function. The arguments must have exactly its types."""
 
@@ -60,6 +62,13 @@ else:
             return populate_array(array, data, [args[1]], [size], size, None)._getvalue()
 
         return kind(types.int64, types.intp), emit
+
+    @intrinsic
+    def address_of(_, array):
+        def emit(context, builder, _, args):
+            return builder.ptrtoint(context.make_array(array)(context, builder, args[0]).data, ir.IntType(64))
+
+        return types.int64(array), emit
 
     @intrinsic
     def call(_, address, arguments):

@@ -17,6 +17,10 @@ SPINS = 20_000
 """Looks at the lock before a nap. A longer wait means that the holder may need this core."""
 
 
+class _Word(Struct):
+    value: I64
+
+
 class Gate(Struct):
     held: Ints
     nap_function: I64
@@ -29,6 +33,10 @@ class Gate(Struct):
         Once this returns, the mixer has let go of whatever `target` pointed to before.
         """
         copy_between_blocks.run(self, ctypes.addressof(target), ctypes.addressof(source), ctypes.sizeof(source))
+
+    def store(self, words: Ints, index: int, value: int) -> None:
+        """As `write`, for one address in an array."""
+        self.write(_Word.from_buffer(words.data, index * words.itemsize), _Word(value))
 
 
 def new_gate() -> Gate:

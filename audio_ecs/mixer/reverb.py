@@ -9,6 +9,10 @@ from audio_ecs.mixer.gate import Gate
 _in_room_order = attrgetter(*Room.__annotations__)
 
 
+def room_of(parameters: ReverbParameters) -> Room:
+    return Room(*_in_room_order(parameters))
+
+
 class Reverberator:
     """Owns the `state` that the mixer hands to `reverberate`. It is silent until it is given a room."""
 
@@ -19,4 +23,4 @@ class Reverberator:
 
     def set(self, parameters: ReverbParameters) -> None:
         """Head for another room. Levels arrive within 40 ms, and sizes and delays within 0.35 s."""
-        self._gate.write(self._wanted, Room(*_in_room_order(parameters)))
+        self._gate.write(self._wanted, room_of(parameters))

@@ -1,0 +1,244 @@
+"""`audio.clips`: the clips that are loaded, by name."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TypeAlias
+
+from numpy.typing import ArrayLike
+
+from audio_ecs.assets.clip import Clip, StreamedData
+from audio_ecs.assets.decode import open_reader
+from audio_ecs.assets.procedural import synthesize
+from audio_ecs.assets.reader import Reader
+from audio_ecs.assets.readers import ArrayReader, JoinedReader, frames_from_array
+from audio_ecs.assets.streaming import StreamFeeder
+from audio_ecs.components.base import checked
+from audio_ecs.components.clips import ClipOrigin
+from audio_ecs.components.kinds import FileOrName, PathOrName, Whole
+from audio_ecs.components.recipe import Recipe, Synth
+from audio_ecs.errors import AudioValueError, ClipError, suggestion
+from audio_ecs.mixer.renderer import Renderer
+
+ClipKey: TypeAlias = str | tuple[str, ...]
+"""A clip's name, or the names of several to play without gaps."""
+Opener: TypeAlias = Callable[[], Reader]
+
+AUDIO_SUFFIXES = {".wav", ".ogg", ".oga", ".mp3", ".flac", ".aif", ".aiff", ".opus", ".m4a", ".aac", ".webm"}
+_SYNTH_RATE = 48_000
+_LISTS_KEPT = 16
+
+
+def _name(label: str, value: PathOrName) -> str:
+    return str(checked(label, FileOrName(), value))
+
+
+class ClipLibrary:
+    """Iterate over it for the loaded clips, or index it by name. Files are relative to `assets`."""
+
+    def __init__(self, assets: Path, renderer: Renderer, live: bool, on_unload: Callable[[str], None]) -> None:
+        self.assets, self.live = assets, live
+        self.feeder = StreamFeeder(renderer, live)
+        self._renderer, self._on_unload = renderer, on_unload
+        self._clips: dict[str, Clip] = {}
+        self._lists: dict[tuple[str, ...], Clip] = {}
+        self._in_memory: dict[str, Opener] = {}
+        self._loading: dict[ClipKey, Future[Clip]] = {}
+        self._workers = ThreadPoolExecutor(os.cpu_count(), "audio_ecs loader")
+
+    def load(
+        self,
+        path: PathOrName | bytes | bytearray | memoryview,
+        name: str | None = None,
+        *,
+        loop_start: float | None = None,
+        loop_end: float | None = None,
+        stream: bool | None = None,
+    ) -> Clip:
+        """Load a file, or its bytes, now. The name defaults to the path as given.
+
+        Loop points are in seconds, and default to the file's own. `stream=None` streams only a long clip.
+        """
+        origin = ClipOrigin(loop_start=loop_start, loop_end=loop_end, stream=stream)
+        if isinstance(path, (bytes, bytearray, memoryview)):
+            if name is None:
+                raise AudioValueError("a clip loaded from bytes needs a name")
+            content, label = bytes(path), _name("name", name)
+            return self._add_from_memory(label, lambda: open_reader(content, label), origin)
+        origin.file = _name("path", path)
+        name = origin.file if name is None else _name("name", name)
+        known = self._clips.get(name)
+        if known and origin in (known.origin, ClipOrigin(file=known.origin.file)):
+            return known
+        return self.keep(self.build(name, origin))
+
+    def add(
+        self,
+        name: str,
+        samples: ArrayLike,
+        sample_rate: int,
+        *,
+        loop_start: float | None = None,
+        loop_end: float | None = None,
+    ) -> Clip:
+        """Make a clip from a copy of an array of shape (frames,) or (frames, channels)."""
+        name, rate = _name("name", name), checked("sample_rate", Whole(1), sample_rate)
+        frames, origin = frames_from_array(samples, name), ClipOrigin(loop_start=loop_start, loop_end=loop_end)
+        origin.stream = False
+        return self._add_from_memory(name, lambda: ArrayReader(frames, rate), origin)
+
+    def synthesize(self, name: str, recipe: Recipe) -> Clip:
+        """Generate a clip. Each synth's own name, such as "beep", plays without this."""
+        return self.keep(self.build(_name("name", name), ClipOrigin(recipe=Recipe(**vars(recipe)))))
+
+    def load_folder(self, folder: PathOrName, progress: Callable[[int, int], object] | None = None) -> list[Clip]:
+        """Load every audio file under a folder, on all cores. `progress(done, total)` runs on the calling thread.
+
+        If some can't be loaded, the rest are, and one error names them all.
+        """
+        root = self.path_of(_name("folder", folder))
+        if not root.is_dir():
+            raise ClipError(f"{root}: there is no such folder")
+        found = (path for path in root.rglob("[!.]*") if path.suffix.lower() in AUDIO_SUFFIXES and path.is_file())
+        names = sorted(Path(folder, path.relative_to(root)).as_posix() for path in found)
+        built, errors = self.build_all({name: ClipOrigin(file=name) for name in names if name not in self}, progress)
+        for clip in built:
+            self.keep(clip)
+        if errors:
+            raise ClipError("\n".join(errors))
+        return [self._clips[name] for name in names]
+
+    def unload(self, name: PathOrName) -> None:
+        """Stop the clip's sounds and free its memory. A name that isn't loaded is ignored."""
+        name = _name("name", name)
+        self._on_unload(name)
+        self._forget(name)
+
+    def __getitem__(self, name: PathOrName) -> Clip:
+        if name not in self:
+            raise ClipError(f"no clip named {name!r} is loaded{suggestion(name, self._clips)}")
+        return self._clips[os.fspath(name)]
+
+    def __contains__(self, name: PathOrName) -> bool:
+        return _name("name", name) in self._clips
+
+    def __iter__(self) -> Iterator[Clip]:
+        return iter(list(self._clips.values()))
+
+    def __len__(self) -> int:
+        return len(self._clips)
+
+    # The rest is for the engine.
+
+    def path_of(self, file: str) -> Path:
+        return self.assets / file.replace("\\", "/")
+
+    def origin_of(self, name: str) -> ClipOrigin:
+        """What a name stands for: a loaded clip, a synth, or else a file."""
+        if name in self._clips:
+            return self._clips[name].origin
+        return ClipOrigin(recipe=Recipe(name)) if name in tuple(Synth) else ClipOrigin(file=name)
+
+    def build(self, name: str, origin: ClipOrigin, opener: Opener | None = None) -> Clip:
+        """Make a clip without keeping it. Any thread may call this."""
+        reader = (opener or self._opener(name, origin))()
+        try:
+            return Clip(name, reader, origin, self._renderer.sample_rate, self._renderer.gate)
+        except BaseException:
+            reader.close()
+            raise
+
+    def build_all(
+        self, origins: dict[str, ClipOrigin], progress: Callable[[int, int], object] | None = None
+    ) -> tuple[list[Clip], list[str]]:
+        """The clips that could be made, and why the others couldn't."""
+        futures = [self._workers.submit(self.build, name, origin) for name, origin in origins.items()]
+        for done, _ in enumerate(as_completed(futures), 1):
+            if progress:
+                progress(done, len(futures))
+        errors = [str(future.exception()) for future in futures if isinstance(future.exception(), ClipError)]
+        return [future.result() for future in futures if not isinstance(future.exception(), ClipError)], errors
+
+    def keep(self, clip: Clip, key: ClipKey | None = None) -> Clip:
+        if isinstance(key, tuple):
+            self._lists[key] = clip
+            if len(self._lists) > _LISTS_KEPT:
+                del self._lists[next(iter(self._lists))]
+        else:
+            in_memory = self._in_memory.get(clip.name) if clip.origin.file is clip.origin.recipe is None else None
+            self._forget(clip.name)
+            self._clips[clip.name] = clip
+            if in_memory:
+                self._in_memory[clip.name] = in_memory
+        if isinstance(clip.data, StreamedData):
+            self.feeder.add(clip.data)
+        return clip
+
+    def fetch(self, key: ClipKey, wait: bool) -> Clip | None:
+        """The clip, loaded now if `wait`. Otherwise it loads on another thread, and is None until it has."""
+        clip = self._clips.get(key) if isinstance(key, str) else self._lists.get(key)
+        if clip is not None:
+            return clip
+        future = self._loading.get(key)
+        if future is None:
+            if wait:
+                return self.keep(self._builder(key)(), key)
+            future = self._loading[key] = self._workers.submit(self._builder(key))
+        if not (wait or future.done()):
+            return None
+        clip = self.keep(future.result(), key)
+        self._loading.pop(key, None)
+        return clip
+
+    def forget_failures(self) -> None:
+        """Let files that failed to load be tried again."""
+        self._loading = {key: job for key, job in self._loading.items() if not (job.done() and job.exception())}
+
+    def close(self) -> None:
+        self.feeder.close()
+        for future in self._loading.values():
+            future.cancel()
+
+    def _add_from_memory(self, name: str, opener: Opener, origin: ClipOrigin) -> Clip:
+        clip = self.keep(self.build(name, origin, opener))
+        self._in_memory[name] = opener
+        return clip
+
+    def _forget(self, name: str) -> None:
+        self._clips.pop(name, None)
+        self._in_memory.pop(name, None)
+        self._lists = {key: clip for key, clip in self._lists.items() if name not in key}
+        self._loading = {key: future for key, future in self._loading.items() if name not in names_in(key)}
+
+    def _opener(self, name: str, origin: ClipOrigin) -> Opener:
+        recipe, file = origin.recipe, origin.file
+        if recipe is not None:
+            return lambda: ArrayReader(synthesize(recipe, _SYNTH_RATE), _SYNTH_RATE, "generated")
+        if file is not None:
+            return lambda: open_reader(self.path_of(file), str(self.path_of(file)))
+        if name not in self._in_memory:
+            raise ClipError(f"{name!r} came from memory: add it first, with audio.clips.add({name!r}, ...)")
+        return self._in_memory[name]
+
+    def _builder(self, key: ClipKey) -> Callable[[], Clip]:
+        if isinstance(key, str):
+            origin = self.origin_of(key)
+            return lambda: self.build(key, origin)
+        openers = [self._opener(name, self.origin_of(name)) for name in key]
+        return lambda: self.build(" + ".join(key), ClipOrigin(), lambda: _join(openers))
+
+
+def names_in(key: ClipKey) -> tuple[str, ...]:
+    return (key,) if isinstance(key, str) else key
+
+
+def _join(openers: Iterable[Opener]) -> Reader:
+    with ExitStack() as on_failure:
+        parts = []
+        for opener in openers:
+            parts.append(opener())
+            on_failure.callback(parts[-1].close)
+        on_failure.pop_all()
+    return JoinedReader(parts)

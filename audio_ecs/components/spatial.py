@@ -1,0 +1,26 @@
+"""Where things are, and who listens."""
+
+from pyglm import glm
+
+from audio_ecs.components.base import Component, component
+from audio_ecs.components.kinds import OptionalVector, Rotation, Switch, Vector, fresh, unset
+
+
+@component
+class Transform(Component):
+    """An entity's pose, in the game's own units. In the default space -Z is forward, +Y up and +X right."""
+
+    position: Vector = fresh(glm.vec3)
+    rotation: Rotation = fresh(glm.quat)
+
+
+@component
+class AudioListener(Component):
+    """Ears at the entity's pose. With several, each sound is heard once, by the nearest.
+
+    Attributes:
+        velocity: Units a second, for Doppler. None derives it from the entity's movement.
+    """
+
+    active: Switch = True
+    velocity: OptionalVector = unset()

@@ -1,0 +1,163 @@
+"""Choose which sounds get voices: by priority, then audibility, then youth."""
+
+import math
+
+from audio_ecs.dsp.compiler import entry, inlined, kernel
+from audio_ecs.dsp.structs import Ints
+from audio_ecs.mixer.placing import locate
+from audio_ecs.mixer.rows import RESTORE, START, STOP, UNLIMITED_VOICES, Pool, Row, is_spatial, put_on_agenda
+from audio_ecs.mixer.state import MASTER, NOBODY, MixerState
+
+INAUDIBLE = 1e-5
+SOON_SECONDS = 0.25
+"""A start due within this time competes for a voice. A later one gets a voice only if there is one to spare."""
+
+# A rank is one integer: priority, then loudness, then serial number.
+_SERIAL_BITS = 38
+_LOUDNESS_BITS = 14
+_STEPS_PER_DOUBLING = 64
+_FAVOUR = 21  # 2 dB, in steps
+_PROTECTED = 256
+_NO_RANK = 0
+
+
+@inlined
+def first_wait(row: Row, mixer: MixerState, clock: int) -> int:
+    """Frames from `clock` until a new sound starts."""
+    wait = int(row.fields.delay * mixer.sample_rate + 0.5)
+    if not math.isnan(row.fields.start_at):
+        wait += int(row.fields.start_at * mixer.sample_rate + 0.5) - clock
+    return max(wait, 0)
+
+
+@inlined
+def _rank(pool: Pool, mixer: MixerState, index: int, clock: int) -> int:
+    row = pool.rows[index]
+    fields = row.fields
+    gain = locate(pool, row) if is_spatial(pool, row) else 1.0
+    if math.isnan(gain):
+        row.invalid, row.stop_seconds, row.stop_at = True, 0.0, math.nan
+        row.requests |= STOP
+        put_on_agenda(pool, index)
+        return _NO_RANK
+    if (gain == 0 and not row.protected) or fields.paused or row.held or not row.attached:
+        return _NO_RANK
+    if (row.requests & STOP and row.stop_seconds == 0 and math.isnan(row.stop_at)) or fields.pitch == 0:
+        return _NO_RANK
+    volume = row.level if row.playback.stopping and not row.requests else max(fields.volume, row.level)
+    row.audibility = gain * volume * pool.bus_gains[fields.bus]
+    if row.audibility < INAUDIBLE and not row.protected:
+        return _NO_RANK
+
+    wait = row.starts_at - clock
+    if row.requests & (START | RESTORE):
+        wait = first_wait(row, mixer, clock) if row.requests & START else row.playback.wait
+    if wait > SOON_SECONDS * mixer.sample_rate and not row.protected:
+        return max(1, (1 << _SERIAL_BITS) - wait)
+    loudness = int(_STEPS_PER_DOUBLING * math.log2(min(max(row.audibility / INAUDIBLE, 1.0), 1e30)))
+    priority = 1 + fields.priority + (_PROTECTED if row.protected else 0)
+    return ((priority << _LOUDNESS_BITS) + loudness + (_FAVOUR if row.favoured else 0) << _SERIAL_BITS) + row.serial
+
+
+@inlined
+def _weigh_buses(pool: Pool, mixer: MixerState) -> None:
+    """Each bus's gain through its ancestors, counting one that is on the move at its louder end."""
+    order = mixer.routing.order
+    for position in range(len(order) - 1, -1, -1):
+        index = order[position]
+        volume, trim = mixer.buses[index].levels.volume, mixer.buses[index].trim
+        above = 1.0 if index == MASTER else pool.bus_gains[mixer.routing.buses[index].parent]
+        pool.bus_gains[index] = min(above * max(volume.value, volume.target) * max(trim.value, trim.target), 1e20)
+
+
+@inlined
+def _keep_highest(rows: Ints, ranks: Ints, count: int, keep: int) -> None:
+    """Quickselect: move the `keep` highest ranks to the front."""
+    low, high = 0, count - 1
+    while low < high:
+        pivot, left, right = ranks[(low + high) // 2], low, high
+        while left <= right:
+            while ranks[left] > pivot:
+                left += 1
+            while ranks[right] < pivot:
+                right -= 1
+            if left <= right:
+                rows[left], rows[right] = rows[right], rows[left]
+                ranks[left], ranks[right] = ranks[right], ranks[left]
+                left, right = left + 1, right - 1
+        if keep <= right:
+            high = right
+        elif keep >= left:
+            low = left
+        else:
+            return
+
+
+@inlined
+def _choose(pool: Pool, index: int, rank: int) -> None:
+    pool.rows[index].place = pool.chosen_count
+    pool.chosen[pool.chosen_count], pool.chosen_ranks[pool.chosen_count] = index, rank
+    pool.chosen_count += 1
+    put_on_agenda(pool, index)
+
+
+@kernel
+def unchoose(pool: Pool, index: int) -> None:
+    place, last = pool.rows[index].place, pool.chosen_count - 1
+    if place != NOBODY:
+        pool.chosen[place], pool.chosen_ranks[place] = pool.chosen[last], pool.chosen_ranks[last]
+        pool.rows[pool.chosen[place]].place = place
+        pool.rows[index].place = NOBODY
+        pool.chosen_count = last
+
+
+@inlined
+def _offer(pool: Pool, index: int, rank: int) -> None:
+    """Choose one more sound, in place of the weakest if all voices are taken."""
+    if pool.chosen_count >= pool.max_voices + pool.protected_count:
+        weakest, least = NOBODY, rank
+        for place in range(pool.chosen_count):
+            if pool.chosen_ranks[place] < least:
+                weakest, least = place, pool.chosen_ranks[place]
+        if weakest == NOBODY:
+            return
+        victim = pool.chosen[weakest]
+        pool.steals += pool.rows[victim].slot != NOBODY and least >> _SERIAL_BITS > 0
+        unchoose(pool, victim)
+        put_on_agenda(pool, victim)
+    _choose(pool, index, rank)
+
+
+@entry
+def choose(pool: Pool, mixer: MixerState, everything: bool) -> None:
+    """Rank every sound afresh, or only those on the agenda against the last choice."""
+    clock, count, protected = mixer.clock, 0, 0
+    _weigh_buses(pool, mixer)
+    for position in range(pool.used if everything else pool.agenda_count):
+        index = position if everything else pool.agenda[position]
+        row = pool.rows[index]
+        if not row.live:
+            continue
+        if row.place != NOBODY or row.due <= clock:
+            put_on_agenda(pool, index)
+            unchoose(pool, index)
+        rank = _rank(pool, mixer, index, clock)
+        if rank != _NO_RANK:
+            pool.candidates[count], pool.candidate_ranks[count] = index, rank
+            count += 1
+            protected += row.protected
+
+    if not everything:
+        for position in range(count):
+            _offer(pool, pool.candidates[position], pool.candidate_ranks[position])
+        return
+    pool.protected_count = min(protected, UNLIMITED_VOICES)
+    keep = min(count, pool.max_voices + pool.protected_count)
+    if keep < count:
+        _keep_highest(pool.candidates, pool.candidate_ranks, count, keep)
+    for position in range(count):
+        index, rank = pool.candidates[position], pool.candidate_ranks[position]
+        if position < keep:
+            _choose(pool, index, rank)
+        else:
+            pool.steals += pool.rows[index].slot != NOBODY and rank >> _SERIAL_BITS > 0

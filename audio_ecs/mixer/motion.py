@@ -1,0 +1,56 @@
+"""Velocity from positions, smooth under uneven frames and blind to teleports."""
+
+from audio_ecs.dsp.compiler import inlined
+from audio_ecs.dsp.geometry import Xyz, length, point, put
+from audio_ecs.dsp.structs import F32, Flag, Struct
+from audio_ecs.dsp.vectors import Quad, splat
+
+SPEED_OF_SOUND = 343.3
+SMOOTHING_SECONDS = 0.05
+
+# A step is a teleport if it is this much faster than the recent ones. The next step like it is believed.
+_JUMP_FACTOR = 3.0
+_JUMP_METRES_PER_SECOND = 15.0
+_STILL = 1e-9
+
+
+class Motion(Struct):
+    """Distance and time pass through the same two-pole filter, so their ratio is exact for a steady speed."""
+
+    known: Flag
+    position: Xyz
+    recent_speed: F32
+    rough_distance: Xyz
+    rough_time: F32
+    distance: Xyz
+    time: F32
+
+
+@inlined
+def track(motion: Motion, position: Quad, seconds: float, keep: float, units_per_metre: float) -> None:
+    """Take in a new position. `keep` is exp(-seconds / SMOOTHING_SECONDS); negative `seconds` are unknown."""
+    if seconds == 0 and motion.known:
+        return
+    step = position - point(motion.position)
+    put(motion.position, position)
+    speed = length(step) / (seconds * units_per_metre)
+    if not (motion.known and seconds > 0 and speed < SPEED_OF_SOUND):
+        motion.known = True
+        return
+    jumped = speed > _JUMP_FACTOR * motion.recent_speed + _JUMP_METRES_PER_SECOND
+    motion.recent_speed = max(speed, motion.recent_speed * keep)
+    if jumped:
+        return
+    old, new = splat(keep if motion.recent_speed > _STILL else 0.0), splat(1 - keep)
+    rough = point(motion.rough_distance) * old + step
+    put(motion.rough_distance, rough)
+    put(motion.distance, point(motion.distance) * old + rough * new)
+    motion.rough_time = motion.rough_time * keep + seconds
+    motion.time = motion.time * keep + motion.rough_time * (1 - keep)
+    if motion.recent_speed <= _STILL:
+        motion.recent_speed = 0.0
+
+
+@inlined
+def velocity_of(motion: Motion) -> Quad:
+    return point(motion.distance) * splat(1 / motion.time if motion.time > 1e-12 else 0.0)

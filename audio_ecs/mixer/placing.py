@@ -1,0 +1,124 @@
+"""Take in a tick's positions, and work out how each sound stands to its nearest listener."""
+
+import math
+
+from audio_ecs.dsp.compiler import entry, inlined, kernel
+from audio_ecs.dsp.geometry import dot, length, point, put, rotate
+from audio_ecs.dsp.memory import floats_at
+from audio_ecs.dsp.structs import Ints
+from audio_ecs.dsp.vectors import Quad, quad, splat
+from audio_ecs.mixer.motion import SMOOTHING_SECONDS, track
+from audio_ecs.mixer.rows import INVERSE, LINEAR, Pool, Row, Surroundings
+from audio_ecs.mixer.state import NOBODY
+
+SILENT_AT = 1.5
+"""Times `max_distance`."""
+
+
+@inlined
+def in_plane(surroundings: Surroundings, vector: Quad) -> Quad:
+    """In 2D, z is only the order of drawing."""
+    return vector * quad(1.0, 1.0, 0.0 if surroundings.flat else 1.0, 0.0)
+
+
+@inlined
+def _emitter_position(row: Row) -> Quad:
+    position = point(row.pose.position)
+    return position + rotate(row.pose.rotation, point(row.offset)) if row.has_offset else position
+
+
+@entry
+def place(pool: Pool, rows: Ints, count: int, positions_address: int, seconds: float) -> None:
+    """Give the first `count` of `rows` their positions, three floats each."""
+    surroundings, keep = pool.surroundings, math.exp(-abs(seconds) / SMOOTHING_SECONDS)
+    positions = floats_at(positions_address, 3 * count)
+    for index in range(count):
+        row = pool.rows[rows[index]]
+        put(row.pose.position, quad(positions[3 * index], positions[3 * index + 1], positions[3 * index + 2], 0.0))
+        track(row.motion, in_plane(surroundings, _emitter_position(row)), seconds, keep, surroundings.units_per_metre)
+
+
+@entry
+def place_listeners(pool: Pool, seconds: float) -> None:
+    surroundings, keep = pool.surroundings, math.exp(-abs(seconds) / SMOOTHING_SECONDS)
+    for index in range(pool.listener_count):
+        listener = pool.listeners[index]
+        position = in_plane(surroundings, point(listener.pose.position))
+        track(listener.motion, position, seconds, keep, surroundings.units_per_metre)
+        right, up, forward = point(surroundings.right), point(surroundings.up), point(surroundings.forward)
+        if surroundings.flat:
+            right, forward = quad(1.0, 0.0, 0.0, 0.0), quad(0.0, -1.0, 0.0, 0.0)
+        if surroundings.listener_turns:
+            rotation = listener.pose.rotation
+            right, up, forward = rotate(rotation, right), rotate(rotation, up), rotate(rotation, forward)
+        put(listener.right, right)
+        put(listener.up, up)
+        put(listener.forward, forward)
+
+
+@inlined
+def _distances(surroundings: Surroundings, row: Row) -> tuple[float, float]:
+    """The source's own distances. A default gives way to a distance that was set, keeping the usual ratio."""
+    usual = surroundings.loop_range if row.fields.loop else surroundings.one_shot_range
+    near, far = row.fields.min_distance, row.fields.max_distance
+    if math.isnan(far):
+        near = usual.min_distance if math.isnan(near) else near
+        far = usual.max_distance if usual.max_distance > near else near * usual.max_distance / usual.min_distance
+    elif math.isnan(near):
+        near = usual.min_distance if usual.min_distance < far else far * usual.min_distance / usual.max_distance
+    return near, max(near, far)
+
+
+@inlined
+def _distance_gain(falloff: int, rolloff: float, distance: float, near: float, far: float) -> float:
+    if distance <= near:
+        return 1.0
+    if falloff == LINEAR:
+        return math.pow((far - distance) / (far - near), rolloff) if distance < far else 0.0
+    if distance >= SILENT_AT * far:
+        return 0.0
+    if falloff == INVERSE:
+        gain = near / (near + rolloff * (distance - near)) if near > 0 else 0.0
+    else:
+        gain = math.pow(near / distance, rolloff)
+    if distance > far:
+        left = (SILENT_AT * far - distance) / ((SILENT_AT - 1) * far)
+        gain *= left * left * (3 - 2 * left)
+    return gain
+
+
+@kernel
+def _cone_gain(surroundings: Surroundings, row: Row) -> float:
+    fields = row.fields
+    facing = rotate(row.pose.rotation, point(row.direction if row.has_direction else surroundings.forward))
+    facing, offset = in_plane(surroundings, facing), point(row.hearing.offset)
+    sizes = length(facing) * length(offset)
+    if not sizes > 0:
+        return 1.0
+    width = 2 * math.degrees(math.acos(min(max(-dot(facing, offset) / sizes, -1.0), 1.0)))
+    if width <= fields.cone_inner:
+        return 1.0
+    if width >= fields.cone_outer:
+        return fields.cone_outer_volume
+    return 1 + (fields.cone_outer_volume - 1) * (width - fields.cone_inner) / (fields.cone_outer - fields.cone_inner)
+
+
+@inlined
+def locate(pool: Pool, row: Row) -> float:
+    """Fill in `row.hearing`, and return the gain of distance and cone, or NaN if the position isn't finite."""
+    surroundings, hearing, position = pool.surroundings, row.hearing, _emitter_position(row)
+    if not dot(position, position) < math.inf:
+        return math.nan
+    nearest, least, offset = NOBODY, math.inf, splat(0.0)
+    for index in range(pool.listener_count):
+        apart = in_plane(surroundings, position - point(pool.listeners[index].pose.position))
+        if dot(apart, apart) < least:
+            nearest, least, offset = index, dot(apart, apart), apart
+    put(hearing.offset, offset)
+    distance = math.sqrt(least) * surroundings.distance_scale
+    near, far = _distances(surroundings, row)
+    gain = 0.0 if nearest == NOBODY else _distance_gain(row.fields.falloff, row.fields.rolloff, distance, near, far)
+    hearing.listener, hearing.distance, hearing.min_distance, hearing.max_distance = nearest, distance, near, far
+    hearing.distance_gain = gain
+    hearing.cone_gain = _cone_gain(surroundings, row) if gain > 0 and row.fields.cone_inner < 360 else 1.0
+    return gain * hearing.cone_gain

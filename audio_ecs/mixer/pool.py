@@ -1,0 +1,98 @@
+"""Owns the table of sounds: hands out rows, takes requests, and publishes them."""
+
+import heapq
+import math
+
+import numpy as np
+
+from audio_ecs.dsp.block import MAX_BUSES
+from audio_ecs.dsp.structs import Table
+from audio_ecs.mixer.choosing import choose
+from audio_ecs.mixer.playback import Playback
+from audio_ecs.mixer.publishing import publish
+from audio_ecs.mixer.readback import read_back
+from audio_ecs.mixer.renderer import Renderer
+from audio_ecs.mixer.rows import Listener, Pool, Row
+from audio_ecs.mixer.spatial import compute_gains
+from audio_ecs.mixer.state import NOBODY, BusLevels
+
+_LISTS = ("agenda", "chosen", "chosen_ranks", "ended", "candidates", "candidate_ranks")
+_SHORTEST_GLIDE_SECONDS = 0.008
+_LONGEST_GLIDE_SECONDS = 0.034
+
+
+class SoundPool:
+    def __init__(self, renderer: Renderer, max_voices: int) -> None:
+        self.renderer = renderer
+        self.mixer = renderer.state
+        self.state = Pool(
+            max_voices=max_voices,
+            listeners=Table(Listener, 4),
+            bus_gains=np.zeros(MAX_BUSES, np.float32),
+            bus_sends=np.zeros(MAX_BUSES, np.float32),
+            **{name: np.zeros(0, np.int64) for name in _LISTS},
+        )
+        self.table = Table(Row, 0)
+        self._grow(1024)
+        self.blank = Row(live=True, favoured=True, slot=NOBODY, place=NOBODY, due=2**62, stop_at=math.nan)
+        self.blank.playback.clock = -1
+        self._free: list[int] = []
+        self.pace(1 / 60)
+
+    def _grow(self, capacity: int) -> None:
+        self.state.rows = self.table = Table(Row, capacity, start_with=self.table)
+        self.rows = self.table.rows
+        for name in _LISTS:
+            setattr(self.state, name, np.resize(getattr(self.state, name), capacity))
+        self._agenda, self._ended = self.state.agenda.data, self.state.ended.data
+
+    def pace(self, tick_seconds: float) -> None:
+        """Let changes take as long as a tick, so that one a tick makes a smooth line."""
+        seconds = min(max(tick_seconds, _SHORTEST_GLIDE_SECONDS), _LONGEST_GLIDE_SECONDS)
+        self.state.glide = round(seconds * self.renderer.sample_rate)
+
+    def take_row(self) -> int:
+        """The lowest free row, which keeps the scanned part of the table short."""
+        state = self.state
+        if self._free and self._free[0] < state.used:
+            index = heapq.heappop(self._free)
+        else:
+            self._free.clear()
+            index = state.used
+            if index == len(self.rows):
+                self._grow(2 * index)
+            state.used = index + 1
+        self.rows[index] = self.blank
+        return index
+
+    def request(self, index: int, row: Row, requests: int = 0) -> None:
+        """Have the next batch look at this row."""
+        row.requests |= requests
+        if not row.on_agenda:
+            row.on_agenda = True
+            self._agenda[self.state.agenda_count] = index
+            self.state.agenda_count += 1
+
+    def publish(self) -> list[int]:
+        """Returns the rows whose sounds have ended. They can be read until the next `take_row`."""
+        state = self.state
+        count = publish.run(state, self.mixer)
+        if not count:
+            return []
+        ended: list[int] = self._ended[:count].tolist()
+        for index in ended:
+            heapq.heappush(self._free, index)
+        while state.used and not self.rows[state.used - 1].live:
+            state.used -= 1
+        return ended
+
+    def prepare(self, everything: bool) -> None:
+        """Between ticks, do for the agenda (or for every sound) what a tick does before it publishes."""
+        choose.run(self.state, self.mixer, everything)
+        compute_gains.run(self.state, self.mixer, 0.0)
+
+    def read_back(self, rows: list[int], buses: int = 0) -> tuple[int, Table[Playback], Table[BusLevels]]:
+        """The clock, these rows' playback and the first buses' levels, at one moment."""
+        playbacks, levels = Table(Playback, len(rows)), Table(BusLevels, buses)
+        clock = read_back.run(self.state, self.mixer, np.array(rows, np.int64), playbacks.memory, levels.memory)  # type: ignore[arg-type]
+        return clock, playbacks, levels

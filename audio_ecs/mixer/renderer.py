@@ -1,0 +1,111 @@
+"""Owns the memory that the render loop works on."""
+
+import ctypes
+from collections import deque
+from collections.abc import Iterator
+
+import numpy as np
+
+from audio_ecs.dsp.block import DECLICK_SECONDS, MAX_BUSES, MAX_FRAMES, new_block, new_buffer
+from audio_ecs.dsp.compiler import callback, entry
+from audio_ecs.dsp.interpolate import cubic_table, shift_table
+from audio_ecs.dsp.limiter import new_limiter
+from audio_ecs.dsp.ramp import steady
+from audio_ecs.dsp.structs import Struct, Table
+from audio_ecs.mixer.gate import enter, leave, new_gate
+from audio_ecs.mixer.playback import Playback
+from audio_ecs.mixer.render import mix_block, mix_into, reroute
+from audio_ecs.mixer.rows import UNLIMITED_VOICES
+from audio_ecs.mixer.samples import SECOND_CHANNEL
+from audio_ecs.mixer.state import BusState, MixerState, Plugin, Routing, Voice
+from audio_ecs.mixer.stopwatch import new_stopwatch
+
+_LONGEST_TAIL_SECONDS = 1.5
+_NOWHERE = np.zeros(0, np.float32)
+
+
+def plugin(function: callback, state: Struct) -> Plugin:
+    return Plugin(function=function.address, state=ctypes.addressof(state))
+
+
+@entry
+def move_voices(mixer: MixerState, slots: Table[Voice]) -> None:
+    enter(mixer.gate)
+    for slot in range(mixer.voices.used):
+        slots[slot] = mixer.voices.slots[slot]
+    mixer.voices.slots = slots
+    leave(mixer.gate)
+
+
+def slots_for(max_voices: int) -> int:
+    """Every voice may be fading out while another takes its place."""
+    return 2 * (max_voices + UNLIMITED_VOICES)
+
+
+class Renderer:
+    def __init__(self, sample_rate: int, max_voices: int) -> None:
+        self.sample_rate = sample_rate
+        self.gate = new_gate()
+        self.voices = Table(Voice, slots_for(max_voices))
+        self.buses = Table(BusState, MAX_BUSES)
+        self.state = MixerState(
+            gate=self.gate,
+            stopwatch=new_stopwatch(),
+            sample_rate=sample_rate,
+            declick_frames=round(DECLICK_SECONDS * sample_rate),
+            mix_block=mix_block.address,
+            buses=self.buses,
+            limiter=new_limiter(sample_rate),
+            width=steady(1),
+            output=new_block(sample_rate),
+            wet=new_block(sample_rate),
+            outgoing=new_block(sample_rate),
+            cubic_table=cubic_table(),
+            shift_table=shift_table(),
+            window=new_buffer(2 * SECOND_CHANNEL),
+            downmix=new_buffer(SECOND_CHANNEL),
+            resampled=new_buffer(MAX_FRAMES + 16),
+            filtered=new_buffer(),
+        )
+        self.state.voices.slots = self.voices
+        self.routing = Routing()
+        """A draft of what the mixer follows. `publish_routing` makes it so."""
+        self._routed: tuple[object, ...] = ()
+        self._retired: deque[tuple[int, object]] = deque()
+
+    @property
+    def time(self) -> float:
+        return self.state.clock / self.sample_rate
+
+    def prepare_bus(self, index: int) -> None:
+        self.buses[index] = BusState(block=new_block(self.sample_rate), send=new_buffer())
+        self.buses[index].levels.duck = 1.0
+
+    def publish_routing(self, glide: int) -> None:
+        reroute.run(self.state, self.routing, glide)
+        self._routed = (self.routing.buses, self.routing.order)
+
+    def make_room(self, max_voices: int) -> None:
+        if slots_for(max_voices) > len(self.voices):
+            larger = Table(Voice, slots_for(max_voices))
+            move_voices.run(self.state, larger.memory)  # type: ignore[arg-type]
+            self.voices = larger
+
+    def skip(self, frames: int) -> None:
+        """Mix frames that nobody will hear, to keep time."""
+        mix_into.run(self.state, _NOWHERE, frames)
+
+    def streamed_playbacks(self) -> Iterator[Playback]:
+        """Read without the gate, so they may be a block out of date."""
+        voices = self.voices
+        for slot in voices.memory["streamed"][: self.state.voices.used].nonzero()[0].tolist():
+            if voices[slot].active:
+                yield voices[slot].playback
+
+    def retire(self, memory: object) -> None:
+        """Keep memory alive until the tails of the voices that read it are over."""
+        self._retired.append((self.state.clock + int(_LONGEST_TAIL_SECONDS * self.sample_rate), memory))
+
+    def free_retired(self) -> None:
+        while self._retired and self._retired[0][0] <= self.state.clock:
+            self._retired.popleft()

@@ -1,0 +1,132 @@
+"""How each chosen sound reaches the ears: pan or bearing, Doppler, walls, air and the reverb send."""
+
+import math
+
+from audio_ecs.dsp.compiler import entry, inlined
+from audio_ecs.dsp.geometry import dot, length, point, put
+from audio_ecs.dsp.memory import view
+from audio_ecs.dsp.muffle import dullness_of
+from audio_ecs.dsp.vectors import Quad, quad, splat
+from audio_ecs.mixer.motion import SPEED_OF_SOUND, Motion, velocity_of
+from audio_ecs.mixer.rows import Listener, Obstruction, Pool, Pose, Row, Surroundings, is_spatial
+from audio_ecs.mixer.samples import Samples
+from audio_ecs.mixer.state import NOBODY, Mix, MixerState
+
+MOST_DOPPLER = 4.0
+OCCLUSION_SECONDS = 0.06
+WALL_CUTOFF_HZ = 400.0
+"""Behind walls the cutoff falls towards this."""
+
+_AIR_GAIN_PER_METRE = 0.99426  # at this frequency:
+_AIR_HZ = 5000.0
+_MOST_DULLNESS_HZ = 10.0
+_DETAIL_HYSTERESIS = 1.1
+
+
+@inlined
+def _pan(mix: Mix, sine: float, gain: float, stereo: bool) -> None:
+    """The Web Audio equal-power law, from the sine of the azimuth."""
+    mix.second_left = mix.second_right = 0.0
+    if not stereo:
+        mix.left, mix.right = gain * math.sqrt((1 - sine) / 2), gain * math.sqrt((1 + sine) / 2)
+    elif sine <= 0:
+        mix.left, mix.right = gain, 0.0
+        mix.second_left, mix.second_right = -gain * sine, gain * math.sqrt(1 - sine * sine)
+    else:
+        mix.left, mix.right = gain * math.sqrt(1 - sine * sine), gain * sine
+        mix.second_right = gain
+
+
+@inlined
+def _pan_sine(pan: float) -> float:
+    return math.sin(min(max(pan, -1.0), 1.0) * math.pi / 2)
+
+
+@inlined
+def _take_bearing(surroundings: Surroundings, listener: Listener, row: Row) -> float:
+    """Set the direction that the sound comes from, and return the sine to pan by."""
+    offset = point(row.hearing.offset)
+    right, ahead = dot(offset, point(listener.right)), dot(offset, point(listener.forward))
+    if surroundings.flat:
+        # The ears are off the plane, so a sound passes the centre without flipping sides.
+        apart = surroundings.pan_width / 3
+        bearing = quad(right, apart, ahead, 0.0) if surroundings.top_down else quad(right, ahead, apart, 0.0)
+        sine = _pan_sine(right / surroundings.pan_width)
+    else:
+        bearing = quad(right, dot(offset, point(listener.up)), ahead, 0.0)
+        level = math.sqrt(right * right + ahead * ahead)
+        sine = min(max(right / level, -1.0), 1.0) if level > 1e-5 * length(bearing) else 0.0
+    size = length(bearing)
+    put(row.bearing, bearing * splat(1 / size if size > 1e-15 else 0.0))
+    return sine
+
+
+@inlined
+def _velocity(pose: Pose, motion: Motion) -> Quad:
+    return point(pose.velocity) if pose.has_velocity else velocity_of(motion)
+
+
+@inlined
+def _doppler(surroundings: Surroundings, listener: Listener, row: Row) -> float:
+    offset = point(row.hearing.offset)
+    scale = surroundings.doppler_scale * row.fields.doppler
+    scale /= -length(offset) * surroundings.units_per_metre * SPEED_OF_SOUND
+    # As parts of the speed of sound, along the line from the source to the listener.
+    source = dot(_velocity(row.pose, row.motion), offset) * scale
+    ears = dot(_velocity(listener.pose, listener.motion), offset) * scale
+    if not math.isfinite(source + ears):
+        return 1.0
+    return min(max((1 - min(ears, 0.99)) / (1 - min(source, 0.99)), 1 / MOST_DOPPLER), MOST_DOPPLER)
+
+
+@inlined
+def _through_walls(obstruction: Obstruction, enabled: bool, approach: float) -> float:
+    target = obstruction.transmission if enabled and obstruction.measured else 1.0
+    gap = (obstruction.passed - target) * (1 - approach) if obstruction.settled else 0.0
+    obstruction.passed = target + gap if abs(gap) > 1e-4 else target
+    obstruction.settled = True
+    return obstruction.passed
+
+
+@inlined
+def _air_dullness(surroundings: Surroundings, row: Row, sample_rate: float) -> float:
+    """To the fourth power, for a filter with the air's own gain at 5 kHz."""
+    metres = max(row.hearing.distance - row.hearing.min_distance, 0.0) / surroundings.units_per_metre
+    power_lost = math.pow(_AIR_GAIN_PER_METRE, -2 * min(metres * row.fields.rolloff, 1000.0)) - 1
+    return power_lost * math.pow(dullness_of(min(_AIR_HZ, sample_rate / 4), sample_rate), 4)
+
+
+@entry
+def compute_gains(pool: Pool, mixer: MixerState, seconds: float) -> None:
+    surroundings, rate = pool.surroundings, mixer.sample_rate
+    approach = 1 - math.exp(-seconds / OCCLUSION_SECONDS)
+    wall_dullness, most_dullness = dullness_of(WALL_CUTOFF_HZ, rate), dullness_of(_MOST_DULLNESS_HZ, rate)
+    for position in range(pool.agenda_count):
+        row = pool.rows[pool.agenda[position]]
+        if row.place == NOBODY:
+            row.obstruction.measured = row.obstruction.settled = False
+            continue
+        fields, hearing, mix = row.fields, row.hearing, row.mix
+        was_binaural, row.binaural, row.doppler = row.binaural, False, 1.0
+        dullness = 0.0 if math.isnan(fields.low_pass_hz) else math.pow(dullness_of(fields.low_pass_hz, rate), 4)
+        if is_spatial(pool, row) and hearing.listener != NOBODY:
+            listener = pool.listeners[hearing.listener]
+            passed = _through_walls(row.obstruction, surroundings.occlusion, approach)
+            gain = hearing.distance_gain * hearing.cone_gain * passed
+            sine = _take_bearing(surroundings, listener, row)
+            row.doppler = _doppler(surroundings, listener, row)
+            if passed < 1:
+                dullness += math.pow(wall_dullness * (1 - passed) * (1 - passed), 4)
+            if surroundings.air_absorption:
+                dullness += _air_dullness(surroundings, row, rate)
+            reach = surroundings.binaural_distance * (_DETAIL_HYSTERESIS if was_binaural else 1.0)
+            row.binaural = surroundings.binaural.function != 0 and hearing.distance <= reach
+        else:
+            gain, sine = 1.0, _pan_sine(fields.pan)
+
+        _pan(mix, sine, gain, view(Samples, row.samples).channels == 2)
+        if row.binaural:
+            mix.left = gain
+        mix.dullness = min(math.sqrt(math.sqrt(dullness)), most_dullness) if dullness > 0 else 0.0
+        send = pool.bus_sends[fields.bus] if math.isnan(fields.reverb_send) else fields.reverb_send
+        mix.send = gain * send * math.sqrt(0.5) if surroundings.reverb else 0.0

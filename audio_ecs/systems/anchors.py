@@ -1,0 +1,69 @@
+"""Poll what a game may edit in place: the positions, rotations and vectors of the sounds that use them."""
+
+from typing import Any
+
+import numpy as np
+from pyglm import glm
+
+from audio_ecs.components.source import AudioSource
+from audio_ecs.mixer.placing import place
+from audio_ecs.mixer.pool import SoundPool
+from audio_ecs.mixer.rows import Row
+from audio_ecs.systems.adapter import Poses
+from audio_ecs.systems.roster import Roster
+
+VECTOR_FIELDS = ("offset", "direction", "velocity")
+
+
+class Anchors:
+    def __init__(self, pool: SoundPool, poses: Poses) -> None:
+        self._pool, self._poses = pool, poses
+        self._transforms: Roster[Any] = Roster()
+        self._own: Roster[Any] = Roster()
+        self._turned: Roster[Any] = Roster()
+        self._vectors: dict[str, Roster[glm.vec3]] = {name: Roster() for name in VECTOR_FIELDS}
+        self._rosters: list[Roster[Any]] = [self._transforms, self._own, self._turned, *self._vectors.values()]
+        self._enrolled: dict[int, list[Roster[Any]]] = {}
+
+    def attach(self, index: int, row: Row, anchor: Any, source: AudioSource) -> None:
+        """Poll this row's anchor, if it has one, and its source's vectors."""
+        self.detach(index)
+        wanted: list[tuple[Roster[Any], Any]] = []
+        if anchor is not None:
+            wanted.append((self._own if self._poses.is_own(anchor) else self._transforms, anchor))
+            if source.offset is not None or source.cone_inner < 360:
+                wanted.append((self._turned, anchor))
+        row.has_offset, row.has_direction = source.offset is not None, source.direction is not None
+        row.pose.has_velocity = source.velocity is not None
+        for name, roster in self._vectors.items():
+            if (vector := getattr(source, name)) is not None:
+                wanted.append((roster, vector))
+        if wanted:
+            self._enrolled[index] = [roster for roster, _ in wanted]
+            for roster, item in wanted:
+                roster.put(index, item)
+
+    def detach(self, index: int) -> None:
+        for roster in self._enrolled.pop(index, ()):
+            roster.remove(index)
+
+    def gather(self, seconds: float) -> None:
+        memory = self._pool.table.memory
+        if self._turned.items:
+            _scatter(memory["pose"]["rotation"], self._turned, [self._poses.rotation(a) for a in self._turned.items])
+        for name, roster in self._vectors.items():
+            if roster.items:
+                _scatter((memory["pose"] if name == "velocity" else memory)[name], roster, roster.items)
+        if self._transforms.items:
+            self._place(self._transforms, [transform.position for transform in self._transforms.items], seconds)
+        if self._own.items:
+            self._place(self._own, self._poses.own_positions(self._own.items), seconds)
+
+    def _place(self, roster: Roster[Any], positions: list[glm.vec3], seconds: float) -> None:
+        packed = glm.array(positions)
+        place.run(self._pool.state, roster.rows, len(positions), packed.address, seconds)
+
+
+def _scatter(column: np.ndarray, roster: Roster[Any], values: list[Any]) -> None:
+    raw = f"V{column.itemsize}"
+    column.view(raw)[roster.rows[: len(values)]] = np.frombuffer(glm.array(values).to_bytes(), raw)

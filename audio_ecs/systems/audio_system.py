@@ -1,0 +1,332 @@
+"""The one processor that a game registers."""
+
+import atexit
+import itertools
+import os
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, Protocol, Self
+
+import esper
+from pyglm import glm
+
+from audio_ecs.assets.library import ClipLibrary
+from audio_ecs.assets.reader import Frames
+from audio_ecs.components.base import checked
+from audio_ecs.components.kinds import Coordinates, FileOrName, Maybe, Number, Part, PathOrName, VectorLike, Whole
+from audio_ecs.components.settings import Settings
+from audio_ecs.components.source import AudioSource
+from audio_ecs.components.spaces import Space, Space3D
+from audio_ecs.errors import AudioError, AudioValueError
+from audio_ecs.mixer.desk import Mixer
+from audio_ecs.mixer.warm_up import compile_core
+from audio_ecs.output.base import Output
+from audio_ecs.output.device import DeviceOutput
+from audio_ecs.output.offline import OfflineOutput
+from audio_ecs.systems.adapter import PositionFrom
+from audio_ecs.systems.engine import Engine, Tick
+from audio_ecs.systems.events import AudioEvent, DeviceChanged, EndReason
+from audio_ecs.systems.housekeeping import Housekeeper
+from audio_ecs.systems.listeners import Camera
+from audio_ecs.systems.membership import record_of, structure_token
+from audio_ecs.systems.push import Push
+from audio_ecs.systems.sound import Sound
+from audio_ecs.systems.spatial_gains import SpatialGains
+from audio_ecs.systems.stats import Stats, collect_stats
+from audio_ecs.systems.steal_voices import StealVoices
+from audio_ecs.systems.surroundings import Surroundings
+from audio_ecs.systems.sync_transforms import SyncTransforms
+
+_RENDER_TICK = 1 / 60
+_VOICE_LIMIT = Whole(1, 16_384)
+_POSITION = Coordinates()
+
+
+class Stage(Protocol):
+    def process(self, tick: Tick, /) -> None: ...
+
+
+class AudioSystem(esper.Processor):
+    """Plays the audio components of whichever esper world is current. Add it last: `priority=-100`.
+
+    Args:
+        output: A `DeviceOutput` or an `OfflineOutput`. None opens the default device, or runs silent.
+        max_voices: How many sounds are mixed at once. The rest go virtual.
+        assets: The folder that clip paths are relative to.
+        space: What coordinates mean. None is `Space3D()`; a 2D game wants `TopDown` or `SideView`.
+        hrtf: For headphones: True, or a SOFA file.
+        seed: For everything random.
+        position: Lets the game's own component stand in for `Transform`.
+        listener: Gives a listener's position or `Transform` each tick, for a camera that is no entity.
+
+    Attributes:
+        events: The last tick's events.
+    """
+
+    def __init__(
+        self,
+        output: Output | None = None,
+        *,
+        max_voices: int = 256,
+        assets: PathOrName = ".",
+        space: Space | None = None,
+        hrtf: bool | PathOrName = False,
+        seed: int = 0,
+        position: PositionFrom[Any] | None = None,
+        listener: Camera | None = None,
+    ) -> None:
+        output = checked("output", Maybe(Part(Output)), output) or DeviceOutput()
+        max_voices = checked("max_voices", _VOICE_LIMIT, max_voices)
+        folder = Path(os.path.abspath(checked("assets", FileOrName(), assets)))
+        space = checked("space", Maybe(Part(Space)), space) or Space3D()
+        position = checked("position", Maybe(Part(PositionFrom)), position)
+        compile_core(output.live)
+        output.open()
+        try:
+            self.engine = engine = Engine(output, max_voices, folder, space, position)
+            engine.sounds.random.seed(checked("seed", Whole(-(2**63), 2**64), seed))
+            engine.settings.hrtf = hrtf  # type: ignore[assignment]
+            engine.settings.device = output.device if isinstance(output, DeviceOutput) else None
+            self.surroundings = Surroundings(engine)
+            self.listener = listener
+        except BaseException:
+            output.close()
+            raise
+        self.events: list[AudioEvent] = []
+        self.sync = SyncTransforms(engine)
+        self.processors: list[Stage] = [self.sync, StealVoices(engine), SpatialGains(engine), Push(engine)]
+        self._moments: list[float] = []
+        self._housekeeper: Housekeeper | None = None
+        output.start(engine.renderer)
+        if isinstance(output, DeviceOutput):
+            output.on_status = lambda status: engine.sounds.events.append(DeviceChanged(status))
+            self._housekeeper = Housekeeper(engine, output, lambda: None)
+            self._housekeeper.start()
+            atexit.register(self.close)
+
+    @property
+    def output(self) -> Output:
+        """Where the sound goes. Its `status` says whether a device is playing, and if not, why."""
+        return self.engine.output
+
+    @property
+    def clips(self) -> ClipLibrary:
+        """The loaded clips."""
+        return self.engine.clips
+
+    @property
+    def mixer(self) -> Mixer:
+        """The buses."""
+        return self.engine.mixer
+
+    @property
+    def settings(self) -> Settings:
+        """Switches for all sound."""
+        return self.engine.settings
+
+    @property
+    def time(self) -> float:
+        """The audio clock: seconds of sound mixed so far. `start_at` counts on it."""
+        return self.engine.renderer.time
+
+    @property
+    def stats(self) -> Stats:
+        """Voices, load and the device's state. Any thread may read it."""
+        names = (type(processor).__name__ for processor in self.processors)
+        spent = (end - start for start, end in itertools.pairwise(self._moments))
+        dropped = self._housekeeper.dropped_events if self._housekeeper else 0
+        with self.engine.lock:
+            return collect_stats(self.engine, dict(zip(names, spent, strict=False)), dropped)
+
+    @property
+    def max_voices(self) -> int:
+        """How many sounds are mixed at once. Music plays beyond it."""
+        return self.engine.pool.state.max_voices
+
+    @max_voices.setter
+    def max_voices(self, count: int) -> None:
+        count = checked("max_voices", _VOICE_LIMIT, count)
+        with self.engine.lock:
+            self.engine.renderer.make_room(count)
+            self.engine.pool.state.max_voices = count
+            self.surroundings.publish()
+
+    @property
+    def space(self) -> Space:
+        """What coordinates mean. Its fields are live, such as `view` when the window is resized."""
+        return self.engine.poses.space
+
+    @space.setter
+    def space(self, space: Space) -> None:
+        with self.engine.lock:
+            self.surroundings.use_space(checked("space", Part(Space), space))
+
+    @property
+    def listener(self) -> Camera | None:
+        """Gives the pose of a listener that is no entity."""
+        return self.engine.listeners.camera
+
+    @listener.setter
+    def listener(self, camera: Camera | None) -> None:
+        if camera is not None and not callable(camera):
+            raise AudioValueError(f"listener must be a function that gives a position or a Transform (got {camera!r})")
+        self.engine.listeners.camera = camera
+
+    def process(self, *args: Any, **kwargs: Any) -> None:
+        """One tick. Live, it ignores its arguments; offline, the first is the step in seconds."""
+        self.update(None if self._housekeeper else args[0] if args else kwargs.get("dt"))
+
+    def update(self, dt: float | None = None) -> None:
+        """One tick, outside `esper.process`. Offline, `dt` is the step in seconds: at most 1, and 1/60 if None."""
+        engine, sounds, housekeeper = self.engine, self.engine.sounds, self._housekeeper
+        with engine.lock:
+            if sounds.closed or sounds.in_tick:
+                self.events = []
+                return
+            moments = [time.perf_counter()]
+            if housekeeper:
+                dt, housekeeper.last_tick = moments[0] - housekeeper.last_tick, moments[0]
+            elif type(dt) is not float or not 0 <= dt <= 1:
+                dt = _RENDER_TICK if dt is None else checked("an offline step, in seconds,", Number(0, 1), dt)
+            world = engine.current_world()
+            engine.activate(world)
+            token = structure_token()
+            tick = Tick(world, dt, token is not world.token)
+            sounds.in_tick = True
+            try:
+                self.surroundings.poll()
+                for processor in self.processors:
+                    processor.process(tick)
+                    moments.append(time.perf_counter())
+                world.token = token
+            finally:
+                sounds.in_tick = False
+            self._moments = moments
+            self.events, sounds.events = sounds.events, []
+        for event in self.events:
+            esper.dispatch_event(event.name, event)
+
+    def render(self, seconds: float) -> Frames:
+        """Offline: tick the audio alone at 60 Hz, and return those frames as float32 of shape (frames, 2)."""
+        output, seconds = self.output, checked("seconds", Number(0, 86_400), seconds)
+        if not isinstance(output, OfflineOutput):
+            raise AudioError("render needs AudioSystem(OfflineOutput())")
+        first_chunk = len(output.chunks)
+        ticks = int(seconds / _RENDER_TICK + 1e-6)
+        for _ in range(ticks):
+            self.update(_RENDER_TICK)
+        if (rest := seconds - ticks * _RENDER_TICK) > 1e-7:
+            self.update(rest)
+        return output.take_from(first_chunk)
+
+    def play(
+        self,
+        clip: PathOrName | Sequence[PathOrName],
+        *,
+        at: VectorLike | None = None,
+        follow: int | None = None,
+        **fields: Any,
+    ) -> Sound:
+        """Play a sound that needs no entity, with any fields of `AudioSource`. A clip that isn't loaded loads now.
+
+        It is unpositioned and starts at once, unless it is `at` a position or has an entity to `follow`; then it
+        starts with the next tick. A one-shot outlives the entity it follows, and a loop stops with it.
+        """
+        engine, sounds = self.engine, self.engine.sounds
+        with engine.lock:
+            sound = sounds.new(AudioSource(clip, **fields))
+            if follow is not None:
+                self._follow(sound, follow, at)
+            elif at is not None:
+                position = glm.vec3(checked("at", _POSITION, at))
+                if not glm.dot(position, position) < float("inf"):
+                    raise AudioValueError(f"at must be finite (got {at!r})")
+                sound.fixed_position, sound.world = position, engine.current_world()
+            if sound.source.playing:
+                sounds.start(sound, wait_for_clip=True)
+                if sound.run and sound.run.row not in sounds.waiting:
+                    sounds.flush()
+        return sound
+
+    def sound(self, entity: int) -> Sound:
+        """The handle on an entity's source or music."""
+        with self.engine.lock:
+            sound = self.sync.sound_of(self.engine.current_world(), entity)
+        if sound is None:
+            raise AudioValueError(f"entity {entity!r} has no AudioSource, and no MusicState that is playing")
+        return sound
+
+    def sounds(self, bus: str | None = None, *, loops_only: bool = False) -> list[Sound]:
+        """The sounds that have yet to end: all, or those on a bus and its descendants, or the loops alone."""
+        with self.engine.lock:
+            family = None if bus is None else self.mixer.tree.family(bus)
+            active = (run.sound for run in self.engine.sounds.runs.values() if run.sound.run is run)
+            return [s for s in active if (family is None or s.source.bus in family) and (s.loop or not loops_only)]
+
+    def count(self, bus: str | None = None, *, loops_only: bool = False) -> int:
+        """How many `sounds` there are."""
+        return len(self.sounds(bus, loops_only=loops_only))
+
+    def pause(self, bus: str | None = None, *, loops_only: bool = False) -> None:
+        """Hold these `sounds`. Any that start later play, such as a pause menu's clicks."""
+        self.engine.sounds.set_group_pause(self._group(bus, loops_only), True)
+
+    def resume(self, bus: str | None = None, *, loops_only: bool = False) -> None:
+        """Undo `pause`. A sound that has its own `paused` set stays so."""
+        self.engine.sounds.set_group_pause(self.sounds(bus, loops_only=loops_only), False)
+
+    def stop(self, bus: str | None = None, *, loops_only: bool = False, fade_out: float | None = None) -> None:
+        """Stop these `sounds`, each with its own `fade_out` unless one is given."""
+        fade_out = checked("fade_out", Maybe(Number(0, 1e9)), fade_out)
+        self.engine.sounds.stop_all(self._group(bus, loops_only), fade_out)
+
+    def on_settings_change(self, callback: Callable[[str], object]) -> None:
+        """Call this with the name of each setting that changes."""
+        self.surroundings.callbacks.append(callback)
+
+    def close(self) -> None:
+        """Stop all sound and let go of the device. Every call stays safe afterwards. Exiting does this too."""
+        engine, sounds = self.engine, self.engine.sounds
+        with engine.lock:
+            if sounds.closed:
+                return
+            sounding = engine.renderer.state.voices.used
+            for run in list(sounds.runs.values()):
+                sounds.stop_run(run, EndReason.STOPPED, 0.0)
+            engine.pool.prepare(everything=False)
+            sounds.publish()
+            sounds.closed = True
+            if self._housekeeper:
+                self._housekeeper.stop()
+                atexit.unregister(self.close)
+            if isinstance(engine.output, DeviceOutput) and engine.output.connection and sounding:
+                time.sleep(engine.output.latency + 0.03)  # for the voices' fades to be heard
+            engine.output.close()
+            engine.clips.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _group(self, bus: str | None, loops_only: bool) -> list[Sound]:
+        """As `sounds`, along with sources that no tick has seen yet."""
+        with self.engine.lock:
+            world = self.engine.current_world()
+            if structure_token() is not world.token:
+                self.sync.bind(world, *world.having(AudioSource).refresh())
+            self.engine.sounds.apply_changes()
+            return self.sounds(bus, loops_only=loops_only)
+
+    def _follow(self, sound: Sound, entity: int, at: VectorLike | None) -> None:
+        if at is not None:
+            raise AudioValueError("give a sound `at` or `follow`, not both; `offset` sets it apart from its entity")
+        record = record_of(checked("follow", Whole(0, 2**63), entity))
+        anchor = None if record is None else self.engine.poses.anchor_in(record)
+        if record is None or anchor is None:
+            problem = "doesn't exist" if record is None else "has no position"
+            raise AudioValueError(f"entity {entity} can't be followed: it {problem}")
+        sound.anchor, sound.world = anchor, self.engine.current_world()
+        sound.world.followers[sound] = entity, record

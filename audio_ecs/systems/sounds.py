@@ -1,0 +1,334 @@
+"""The life of sounds: starting, changing, stopping and ending."""
+
+import itertools
+import math
+import random
+from collections.abc import Callable, Iterable
+from threading import RLock
+from typing import Any
+
+from audio_ecs.assets.library import ClipKey, ClipLibrary, names_in
+from audio_ecs.components.base import Watcher, write_quietly
+from audio_ecs.components.source import AudioSource
+from audio_ecs.dsp.interpolate import ONE
+from audio_ecs.errors import AudioError, AudioValueError
+from audio_ecs.logs import Warnings
+from audio_ecs.mixer.bus_tree import BusTree
+from audio_ecs.mixer.pool import SoundPool
+from audio_ecs.mixer.rows import FADE, SEEK, START, STOP, Row
+from audio_ecs.systems.adapter import Poses
+from audio_ecs.systems.anchors import VECTOR_FIELDS, Anchors
+from audio_ecs.systems.events import AudioEvent, EndReason, SoundEnded
+from audio_ecs.systems.fields import write_fields
+from audio_ecs.systems.sound import Run, Sound
+from audio_ecs.systems.world import World
+
+_POLLED_FIELDS = {*VECTOR_FIELDS, "cone_inner"}
+_START_FIELDS = {"delay", "start_at", "fade_in"}
+_OFFSET_FIELDS = {"start_offset", "random_start"}
+
+
+def clip_key(source: AudioSource) -> ClipKey:
+    clip = source.clip
+    if isinstance(clip, str):
+        return clip
+    names: list[str] = AudioSource.check_field("clip", clip)  # it may have been edited in place
+    return tuple(names) if len(names) > 1 else names[0]
+
+
+class Sounds:
+    """Methods that a game reaches take the lock and publish; the others are for callers that do both."""
+
+    def __init__(
+        self, pool: SoundPool, clips: ClipLibrary, buses: BusTree, poses: Poses, lock: RLock, warnings: Warnings
+    ) -> None:
+        self.pool, self.clips, self.buses, self.poses = pool, clips, buses, poses
+        self.lock, self.warnings = lock, warnings
+        self.anchors = Anchors(pool, poses)
+        self.random = random.Random()
+        self.runs: dict[int, Run] = {}
+        self.events: list[AudioEvent] = []
+        self.finished: list[Sound] = []
+        """Entities' sounds that have played to the end, for the tick to clear away."""
+        self.active_world: World | None = None
+        self.in_tick = self.closed = False
+        self.watcher: Watcher[list[Sound]] = Watcher(self._note_write)
+        self.choose_variant: Callable[[Run], bool] | None = None
+        """Turns a cue's name into a clip's. False refuses the start."""
+        self.waiting: dict[int, Run] = {}
+        """Runs that have yet to be given their clips: those are loading, or the runs need a tick's positions."""
+        self._changed: dict[Sound, set[str]] = {}
+        self._listed: dict[Sound, list[str]] = {}
+        self._numbers, self._serials = itertools.count(1), itertools.count(1)
+
+    def new(self, source: AudioSource) -> Sound:
+        return Sound(self, source, next(self._numbers))
+
+    def begin(self, sound: Sound, key: ClipKey) -> tuple[Run, Row]:
+        """Give a sound a row, which has its place but not yet its fields."""
+        index = self.pool.take_row()
+        run = sound.run = self.runs[index] = Run(sound, index, key)
+        row: Row = self.pool.rows[index]
+        row.serial = next(self._serials)
+        if sound.world is not None or sound.is_music:
+            row.protected = row.equal_power = sound.is_music
+            row.held = self._is_held(sound)
+            self.place(sound, index, row)
+        return run, row
+
+    def start(self, sound: Sound, wait_for_clip: bool = False, at_next_tick: bool = False) -> None:
+        """Play from the start. A sound that can't be played raises if `wait_for_clip`, and else fails with an event."""
+        source = sound.source
+        if sound.run:
+            self.stop(sound, EndReason.STOPPED)
+        if self.closed or sound.retired:
+            write_quietly(source, "playing", False)
+            return
+        write_quietly(source, "playing", True)
+        sound.group_paused = False
+        run, row = self.begin(sound, "")
+        try:
+            run.key = clip_key(source)
+            if type(source.clip) is list:
+                self._listed[sound] = list(source.clip)
+            if self.choose_variant and not self.choose_variant(run):
+                self.stop(sound, EndReason.REFUSED, 0.0)
+                return
+            write_fields(run, row, vars(source), self.buses)
+            self.pool.request(run.row, row, START)
+            run.clip = self.clips.fetch(run.key, wait_for_clip or not self.clips.live)
+        except AudioError as error:
+            if not wait_for_clip:
+                self.fail(run, str(error))
+                return
+            run.announced = False
+            self.stop_all([sound], 0.0)
+            raise
+        if run.clip is None or ((at_next_tick or row.positioned) and not self.in_tick):
+            self.waiting[run.row] = run
+        else:
+            self.give_clip(run, row)
+
+    def start_waiting(self, positioned: bool) -> None:
+        for run in list(self.waiting.values()):
+            row = self.pool.table[run.row]
+            if row.positioned and not positioned:
+                continue
+            try:
+                run.clip = run.clip or self.clips.fetch(run.key, wait=not self.clips.live)
+            except AudioError as error:
+                self.fail(run, str(error))
+            if run.clip:
+                del self.waiting[run.row]
+                self.give_clip(run, row)
+        self.clips.forget_failures()
+
+    def give_clip(self, run: Run, row: Row) -> None:
+        source, clip = run.sound.source, run.clip
+        assert clip
+        if source.loop:
+            clip.data.prepare_loop()
+        seconds = source.start_offset if run.seek_to is None else run.seek_to
+        if source.random_start and run.seek_to is None:
+            seconds += self.random.random() * (clip.loop_end if source.loop else clip.duration - seconds)
+        if seconds > 0:  # a whole frame needs no interpolation
+            seconds = round(seconds * self.pool.renderer.sample_rate) / self.pool.renderer.sample_rate
+        row.samples, row.seek_to, row.attached = clip.data.address, seconds, True
+        self.pool.request(run.row, row, SEEK)
+
+    def place(self, sound: Sound, index: int, row: Row) -> None:
+        position = sound.fixed_position
+        row.positioned = sound.anchor is not None or position is not None
+        if sound.anchor is None and position is not None:
+            row.pose.position = tuple(position)  # type: ignore[assignment]
+        if sound.anchor is not None or not _POLLED_FIELDS.isdisjoint(vars(sound.source)):
+            self.anchors.attach(index, row, sound.anchor, sound.source)
+
+    def reanchor(self, sound: Sound, anchor: Any) -> None:
+        """With no anchor, a sound from `audio.play` or a removed one stays where it last was."""
+        if anchor is None and sound.anchor is not None and (sound.entity is None or sound.retired):
+            sound.fixed_position = sound.at
+        sound.anchor = anchor
+        if sound.run:
+            row = self.pool.table[sound.run.row]
+            self.anchors.detach(sound.run.row)
+            row.motion = type(row.motion)() if anchor is None else row.motion
+            self.place(sound, sound.run.row, row)
+
+    def stop(self, sound: Sound, reason: EndReason, fade_out: float | None = None, at: float = math.nan) -> None:
+        write_quietly(sound.source, "playing", False)
+        if sound.run:
+            self.stop_run(sound.run, reason, sound.source.fade_out if fade_out is None else fade_out, at)
+
+    def stop_run(self, run: Run, reason: EndReason, fade_out: float, at: float = math.nan) -> None:
+        row = self.pool.table[run.row]
+        if run.reason is EndReason.FINISHED:
+            run.reason = reason
+        elif row.requests & STOP and math.isnan(row.stop_at):
+            fade_out = min(fade_out, row.stop_seconds)
+        elif row.playback.stopping and fade_out >= row.stop_seconds > 0:
+            return
+        row.stop_seconds, row.stop_at = fade_out, at
+        self.pool.request(run.row, row, STOP)
+        if fade_out == 0 and math.isnan(at):
+            self.waiting.pop(run.row, None)
+
+    def fail(self, run: Run, error: str) -> None:
+        run.error = run.sound.last_error = error
+        self.stop_run(run, EndReason.FAILED, 0.0)
+        run.reason = EndReason.FAILED
+        self.warnings.once(f"a sound failed: {error}")
+
+    def apply_changes(self) -> None:
+        """Carry out the writes to components since the last tick."""
+        for sound, names in list(self._listed.items()):
+            if sound.source.clip != names:
+                self._changed.setdefault(sound, set()).add("clip")
+        while self._changed:
+            sound = next(iter(self._changed))
+            self._apply(sound, self._changed.pop(sound))
+
+    def update_holds(self, sounds: Iterable[Sound] | None = None) -> None:
+        for run in self.runs.values() if sounds is None else filter(None, (sound.run for sound in sounds)):
+            row, held = self.pool.table[run.row], self._is_held(run.sound)
+            if row.held != held:
+                row.held = held
+                self.pool.request(run.row, row)
+
+    def flush(self, everything: bool = False) -> None:
+        """Publish now, unless a tick is about to."""
+        if not (self.in_tick or self.closed):
+            self.pool.prepare(everything)
+            self.publish()
+
+    def publish(self) -> None:
+        ended = [self._end(index) for index in self.pool.publish()]
+        if ended:
+            self.pool.renderer.retire(ended)
+
+    def write(self, sound: Sound, name: str, value: Any) -> None:
+        with self.lock:
+            before = getattr(sound.source, name)
+            if name == "bus":
+                self.buses.node(value)
+            setattr(sound.source, name, value)
+            if sound.entity is None and getattr(sound.source, name) != before:
+                self._note_write([sound], name)
+            self._apply_pending(sound)
+            self.flush()
+
+    def move(self, sound: Sound, anchor: Any) -> None:
+        with self.lock:
+            if sound.world is not None:
+                sound.world.followers.pop(sound, None)
+            sound.world = sound.world or self.active_world
+            self.reanchor(sound, anchor)
+
+    def stop_all(self, sounds: Iterable[Sound], fade_out: float | None) -> None:
+        with self.lock:
+            for sound in list(sounds):
+                self._changed.get(sound, set()).discard("playing")
+                self.stop(sound, EndReason.STOPPED, fade_out)
+            self.flush()
+
+    def set_group_pause(self, sounds: list[Sound], paused: bool) -> None:
+        with self.lock:
+            for sound in sounds:
+                sound.group_paused = paused
+            self.update_holds(sounds)
+            self.flush(everything=len(sounds) > 1)
+
+    def seek(self, sound: Sound, seconds: float) -> None:
+        with self.lock:
+            self._apply_pending(sound)
+            if run := sound.run:
+                run.seek_to = seconds
+                if run.row not in self.waiting and run.clip:
+                    self.give_clip(run, self.pool.table[run.row])
+                    self.flush()
+
+    def fade(self, sound: Sound, start: float, seconds: float) -> None:
+        with self.lock:
+            self._apply_pending(sound)
+            if run := sound.run:
+                row = self.pool.table[run.row]
+                row.fields.volume = sound.source.volume * run.volume_scale
+                row.fade_from, row.fade_seconds = start * run.volume_scale, seconds
+                row.level = max(row.level, row.fade_from) if row.requests & START else row.level
+                self.pool.request(run.row, row, FADE)
+                self.flush()
+
+    def playhead(self, sound: Sound) -> float:
+        with self.lock:
+            run = sound.run
+            if run is None:
+                return 0.0
+            row = self.pool.table[run.row]
+            if run.clip is None or not row.attached:
+                return sound.source.start_offset if run.seek_to is None else run.seek_to
+            if row.requests & SEEK:
+                return row.seek_to
+            position = self.pool.read_back([run.row])[1][0].position
+            return min(max(position / ONE / self.pool.renderer.sample_rate, 0.0), run.clip.duration)
+
+    def unload(self, name: str) -> None:
+        with self.lock:
+            for run in list(self.runs.values()):
+                if name in names_in(run.key):
+                    self.stop_run(run, EndReason.UNLOADED, 0.0)
+            self.flush()
+
+    def _is_held(self, sound: Sound) -> bool:
+        return sound.group_paused or (sound.world is not None and sound.world is not self.active_world)
+
+    def _note_write(self, sounds: list[Sound], name: str) -> None:
+        for sound in sounds:
+            self._changed.setdefault(sound, set()).add(name)
+
+    def _apply_pending(self, sound: Sound) -> None:
+        if sound in self._changed:
+            self._apply(sound, self._changed.pop(sound))
+
+    def _apply(self, sound: Sound, names: set[str]) -> None:
+        source, run = sound.source, sound.run
+        if source.playing and ("playing" in names or "clip" in names):
+            self.start(sound)
+            return
+        if run is None:
+            return
+        row = self.pool.table[run.row]
+        try:
+            write_fields(run, row, {name: getattr(source, name) for name in names}, self.buses)
+        except AudioValueError as error:
+            self.fail(run, str(error))
+        self.pool.request(run.row, row, 0 if names.isdisjoint(_START_FIELDS) else START)
+        if source.loop and run.clip:
+            run.clip.data.prepare_loop()
+        if not names.isdisjoint(_POLLED_FIELDS):
+            self.anchors.attach(run.row, row, sound.anchor, source)
+        if not names.isdisjoint(_OFFSET_FIELDS) and row.attached and row.starts_at > self.pool.mixer.clock:
+            self.give_clip(run, row)
+        if "playing" in names:
+            self.stop(sound, EndReason.STOPPED)
+
+    def _end(self, index: int) -> object:
+        """Returns the memory that the voice's tail may still read."""
+        run = self.runs.pop(index)
+        sound = run.sound
+        self.anchors.detach(index)
+        self.waiting.pop(index, None)
+        if self.pool.table[index].invalid:
+            whose = "a sound" if sound.entity is None else f"entity {sound.entity}"
+            run.reason, run.error = EndReason.FAILED, f"the position of {whose} is not finite"
+            sound.last_error = run.error
+            self.warnings.once(f"a sound failed: {run.error}")
+        if sound.run is run:
+            sound.run = None
+            self._listed.pop(sound, None)
+            if "playing" not in self._changed.get(sound, ()):
+                write_quietly(sound.source, "playing", False)
+            if sound.entity is not None and run.reason in (EndReason.FINISHED, EndReason.FAILED):
+                self.finished.append(sound)
+        if run.announced:
+            self.events.append(SoundEnded(sound, sound.entity, run.reason, run.error))
+        return run.clip

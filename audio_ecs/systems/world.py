@@ -1,0 +1,25 @@
+"""What the engine remembers of one esper world."""
+
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from audio_ecs.systems.adapter import Poses
+from audio_ecs.systems.membership import Membership, Record
+
+if TYPE_CHECKING:
+    from audio_ecs.systems.sound import Sound
+
+C = TypeVar("C")
+
+
+class World:
+    def __init__(self, name: str, poses: Poses) -> None:
+        self.name = name
+        self.token: object = None
+        self.followers: dict[Sound, tuple[int, Record]] = {}
+        self._poses = poses
+        self._memberships: dict[type, Membership[Any]] = {}
+
+    def having(self, component_type: type[C]) -> Membership[C]:
+        if component_type not in self._memberships:
+            self._memberships[component_type] = Membership(component_type, self._poses)
+        return self._memberships[component_type]

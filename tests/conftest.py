@@ -1,0 +1,1 @@
+pytest_plugins = ["audio_ecs.testing.fixtures"]
