@@ -157,7 +157,7 @@ def test_a_snapshot_glides_like_effects_and_fades_others(audio):
     audio.play("tone", loop=True)
     audio.render(0.2)
     audio.mixer.restore_snapshot(Snapshot({"sfx": BusSnapshot(effects=[LowPass(cutoff_hz=50)])}), 2)
-    first = audio.render(1.05)
+    first = audio.render(1.08)  # the filter glides 30 ms behind the blend
     assert level_db(first[-4800:]) == pytest.approx(-12.04 - 3.01, abs=0.6)  # the cutoff is passing 800 Hz
     second = audio.render(1.2)
     assert level_db(second[-4800:]) == pytest.approx(-12.04 - 48.2, abs=0.2)

@@ -167,7 +167,7 @@ class ClipLibrary:
             if len(self._lists) > _LISTS_KEPT:
                 del self._lists[next(iter(self._lists))]
         else:
-            in_memory = self._in_memory.get(clip.name) if clip.origin.file is clip.origin.recipe is None else None
+            in_memory = self._in_memory.get(clip.name) if clip.origin.in_memory else None
             self._forget(clip.name)
             self._clips[clip.name] = clip
             if in_memory:

@@ -26,3 +26,7 @@ class ClipOrigin(Component):
     loop_start: LoopPoint = None
     loop_end: LoopPoint = None
     stream: Annotated[bool | None, Maybe(Boolean())] = None
+
+    @property
+    def in_memory(self) -> bool:
+        return self.file is None and self.recipe is None

@@ -14,6 +14,10 @@ Length = Annotated[float, Number(1e-6)]
 OptionalLength = Annotated[float | None, Maybe(Number(1e-6))]
 
 
+def _from_columns(*columns: glm.vec3) -> glm.mat3x3:
+    return glm.mat3(*columns)  # type: ignore[call-overload, no-any-return]
+
+
 @component
 class Space(Component):
     """The base of `Space3D`, `TopDown` and `SideView`. Lengths are in the game's own units.
@@ -62,8 +66,8 @@ class Space(Component):
         ahead, side = glm.normalize(wanted), glm.cross(forward, up)
         new_side = glm.cross(ahead, up)
         new_side = glm.normalize(new_side) if glm.length(new_side) > 1e-6 else side
-        turned = glm.mat3(new_side, glm.cross(new_side, ahead), ahead)
-        return glm.quat_cast(turned * glm.transpose(glm.mat3(side, up, forward)))
+        turned = _from_columns(new_side, glm.cross(new_side, ahead), ahead)
+        return glm.quat_cast(turned * glm.transpose(_from_columns(side, up, forward)))
 
 
 @component

@@ -47,7 +47,7 @@ def shift_table() -> Floats:
 
     fit = np.linalg.pinv(responses(np.arange(_SHIFT_TAPS) - (HISTORY - 1)))
     wanted = responses(np.arange(1 << _SHIFT_BITS) / (1 << _SHIFT_BITS))
-    return np.einsum("tf,fp->pt", fit, wanted).astype(np.float32).ravel()
+    return np.asarray(np.einsum("tf,fp->pt", fit, wanted), np.float32).ravel()
 
 
 @inlined

@@ -110,11 +110,11 @@ def _carry_out_requests(pool: Pool, row: Row, mixer: MixerState) -> None:
     if requests & SEEK:
         _seek(row, mixer)
     playback = _playback_of(row, mixer)
-    if fields.loop and not playback.looping and playback.samples and not playback.ended:
-        if playback.position >= view(Samples, playback.samples).loop_end:
-            _release(row, mixer)
-            playback = row.playback
-            playback.position = view(Samples, playback.samples).loop_start
+    starts_looping = fields.loop and not playback.looping and playback.samples != 0 and not playback.ended
+    if starts_looping and playback.position >= view(Samples, playback.samples).loop_end:
+        _release(row, mixer)
+        playback = row.playback
+        playback.position = view(Samples, playback.samples).loop_start
     playback.looping = fields.loop
 
     if requests & FADE:

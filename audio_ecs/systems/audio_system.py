@@ -24,6 +24,7 @@ from audio_ecs.mixer.warm_up import compile_core
 from audio_ecs.output.base import Output
 from audio_ecs.output.device import DeviceOutput
 from audio_ecs.output.offline import OfflineOutput
+from audio_ecs.systems.acoustics import Acoustics
 from audio_ecs.systems.adapter import PositionFrom
 from audio_ecs.systems.engine import Engine, Tick
 from audio_ecs.systems.events import AudioEvent, DeviceChanged, EndReason
@@ -95,7 +96,13 @@ class AudioSystem(esper.Processor):
             raise
         self.events: list[AudioEvent] = []
         self.sync = SyncTransforms(engine)
-        self.processors: list[Stage] = [self.sync, StealVoices(engine), SpatialGains(engine), Push(engine)]
+        self.acoustics = Acoustics(engine, self.surroundings.headphones)
+        self.processors: list[Stage] = [
+            self.sync,
+            StealVoices(engine),
+            SpatialGains(engine, self.acoustics),
+            Push(engine),
+        ]
         self._moments: list[float] = []
         self._housekeeper: Housekeeper | None = None
         output.start(engine.renderer)
