@@ -17,6 +17,7 @@ from audio_ecs.components.effects import (
     Limiter,
     LowPass,
 )
+from audio_ecs.components.occluder import AudioOccluder
 from audio_ecs.components.recipe import Recipe, Synth
 from audio_ecs.components.reverb import Reverb, ReverbParameters, ReverbPreset, ReverbZone
 from audio_ecs.components.settings import Settings
@@ -39,6 +40,7 @@ __all__ = [
     "AudioError",
     "AudioEvent",
     "AudioListener",
+    "AudioOccluder",
     "AudioSource",
     "AudioSystem",
     "AudioValueError",
