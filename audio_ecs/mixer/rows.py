@@ -69,6 +69,7 @@ class Obstruction(Struct):
     measured: Flag
     settled: Flag  # `passed` has had its first value
     walls: I32
+    age: I32  # ticks since the game's raycast was asked, from 1; 0 if it never was
     transmission: F32
     passed: F32  # the transmission, smoothed
 
@@ -146,6 +147,7 @@ class Surroundings(Struct):
     spatial: Flag
     air_absorption: Flag
     occlusion: Flag
+    walls: Flag  # there are occluders, or a raycast
     reverb: Flag  # there is reverb to send to
     doppler_scale: F32
     distance_scale: F32
