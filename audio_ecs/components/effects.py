@@ -1,12 +1,11 @@
 """The effects that a bus can hold. Every field is live, and changes glide rather than click."""
 
-from dataclasses import field
+from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Any
 
 from audio_ecs.components.base import Component, component
 from audio_ecs.components.kinds import Choice, Fraction, ListOf, Number, Part, Switch, fresh
-from audio_ecs.errors import AudioValueError
 
 MAX_BANDS = 16
 MAX_DELAY_SECONDS = 4.0
@@ -71,15 +70,20 @@ class Band(Component):
     shape: Annotated[BandShape | str, Choice(BandShape)] = BandShape.PEAK
 
 
+@dataclass(frozen=True)
+class _Bands(ListOf):
+    def check(self, value: Any) -> list[Any]:
+        bands = super().check(value)
+        if len(bands) > MAX_BANDS:
+            raise ValueError(f"takes at most {MAX_BANDS} bands")
+        return bands
+
+
 @component
 class Equalizer(Effect):
     """Up to 16 of the Audio EQ Cookbook's peaks and shelves, one after another."""
 
-    bands: Annotated[list[Band], ListOf(Part(Band))] = fresh(list)
-
-    def check_together(self) -> None:
-        if len(self.bands) > MAX_BANDS:
-            raise AudioValueError(f"Equalizer.bands takes at most {MAX_BANDS} bands (got {len(self.bands)})")
+    bands: Annotated[list[Band], _Bands(Part(Band))] = fresh(list)
 
 
 @component

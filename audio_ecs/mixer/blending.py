@@ -9,11 +9,13 @@ from audio_ecs.components.base import Component, component
 from audio_ecs.components.bus import Effects
 from audio_ecs.components.effects import Effect
 from audio_ecs.components.kinds import Seconds, Whole
+from audio_ecs.mixer.effect_chain import align
+from audio_ecs.mixer.effect_kinds import kind_of
 
 
 @component
 class EffectBlend(Component):
-    """Two chains of the same shape. The first `leaving` effects fade out, and are dropped at the end."""
+    """Two chains of the same shape. Of the effects that end with no mix, the first `leaving` are then dropped."""
 
     _: KW_ONLY
     start: Effects
@@ -25,12 +27,24 @@ class EffectBlend(Component):
 
 def plan_blend(chain: list[Effect], target: list[Effect], seconds: float) -> tuple[list[Effect], EffectBlend]:
     """The chain to play meanwhile, which keeps the running effects, and the blend that drives it."""
-    leaving, staying = list(chain), []
-    for wanted in target:
-        index = next((index for index, effect in enumerate(leaving) if _differ_in_numbers(effect, wanted)), None)
-        staying.append(_unheard(wanted) if index is None else leaving.pop(index))
-    working, end = leaving + staying, [*map(_unheard, leaving), *copy.deepcopy(target)]
-    return working, EffectBlend(start=copy.deepcopy(working), end=end, leaving=len(leaving), seconds=seconds)
+    for effect in (*chain, *target):
+        kind_of(effect)
+    pairs = align(chain, target, _differ_in_numbers)
+    if any(effect.mix == 0 for effect in target):  # which must not be taken for one that is leaving
+        pairs.sort(key=lambda pair: pair[1] is not None)
+    working: list[Effect] = []
+    end: list[Effect] = []
+    for old, new in pairs:
+        if old:
+            # A copy is what fades out, as the game may use its own object again, or have it in another place.
+            reusable = new and sum(effect is old for effect in chain) == 1
+            working.append(old if reusable else copy.deepcopy(old))
+            end.append(copy.deepcopy(new) if new else _unheard(old))
+        elif new:
+            working.append(_unheard(new))
+            end.append(copy.deepcopy(new))
+    leaving = len(working) - len(target)
+    return working, EffectBlend(start=copy.deepcopy(working), end=end, leaving=leaving, seconds=seconds)
 
 
 def step_blend(blend: EffectBlend, chain: list[Effect]) -> bool:
@@ -40,7 +54,9 @@ def step_blend(blend: EffectBlend, chain: list[Effect]) -> bool:
     over = blend.elapsed >= blend.seconds
     _interpolate(chain, blend.start, blend.end, 1.0 if over else blend.elapsed / blend.seconds)
     if over:
-        del chain[: blend.leaving]
+        unheard = [index for index, effect in enumerate(blend.end) if effect.mix == 0]
+        for index in reversed(unheard[: blend.leaving]):
+            del chain[index]
     return over
 
 

@@ -15,6 +15,7 @@ from audio_ecs.dsp.structs import Table
 from audio_ecs.errors import AudioValueError, suggestion
 from audio_ecs.logs import Warnings
 from audio_ecs.mixer.effect_chain import EffectChain
+from audio_ecs.mixer.effect_kinds import kind_of
 from audio_ecs.mixer.pool import SoundPool
 from audio_ecs.mixer.renderer import plugin
 from audio_ecs.mixer.state import NOBODY, BusSettings
@@ -28,6 +29,7 @@ class BusNode:
     former_parent: str | None = None
     ducking: Ducking | None = None
     chain: EffectChain | None = None
+    effects_refused: bool = False
 
 
 def check_tree(buses: Mapping[str, Bus]) -> None:
@@ -48,6 +50,11 @@ def check_tree(buses: Mapping[str, Bus]) -> None:
         _children_first({name: [bus.parent] for name, bus in buses.items()})
     except graphlib.CycleError as cycle:
         raise AudioValueError(f"buses would form a cycle: {' -> '.join(cycle.args[1])}") from None
+
+
+def _check_effects(bus: Bus) -> None:
+    for effect in bus.effects:
+        kind_of(effect)
 
 
 def _children_first(parents: Mapping[str, list[str | None]]) -> list[str]:
@@ -94,6 +101,7 @@ class BusTree:
 
     def insert(self, bus: Bus) -> None:
         """Add a bus that has been checked. It is heard after the next `publish`."""
+        _check_effects(bus)
         node = self.nodes[bus.name] = BusNode(bus, len(self.nodes), bus.parent)
         self._renderer.prepare_bus(node.index)
         self._watcher.targets[id(bus)] = node
@@ -102,24 +110,32 @@ class BusTree:
         """Notice edits to the lists of effects, which no write reports."""
         for node in self.nodes.values():
             if node.chain or node.bus.effects:
-                first_use, node.chain = not node.chain, node.chain or self._new_chain()
-                if first_use:
-                    self._publish_routing({})
-                try:
-                    node.chain.sync(node.bus.effects, at_once=at_once or not self._renderer.buses[node.index].in_use)
-                except AudioValueError as error:
-                    self._warnings.once(f"bus {node.bus.name!r} keeps its effects as they were: {error}")
+                self._sync_effects_of(node, at_once)
 
     def publish(self, volume_seconds: Mapping[str, float] | None = None) -> None:
         """Make the buses heard as they now are. The volumes of those in `volume_seconds` take that long."""
         self._publish_routing(volume_seconds or {})
         self.sync_effects()
 
-    def _new_chain(self) -> EffectChain:
-        return EffectChain(self._renderer.sample_rate, self._renderer.gate)
+    def _sync_effects_of(self, node: BusNode, at_once: bool) -> None:
+        if not node.chain:
+            node.chain = EffectChain(self._renderer.sample_rate, self._renderer.gate)
+            node.chain.state.after_silence = not self._renderer.buses[node.index].in_use
+            self._publish_routing({})
+        try:
+            node.chain.sync(node.bus.effects, at_once=at_once)
+            node.effects_refused = False
+        except AudioValueError as error:
+            if not node.effects_refused:  # the message quotes values, which a sweep would change every tick
+                self._warnings.once(f"bus {node.bus.name!r} keeps its effects as they were: {error}")
+            node.effects_refused = True
 
-    def _on_write(self, _: BusNode, __: str) -> None:
+    def _on_write(self, node: BusNode, field: str) -> None:
         with self._lock:
+            if field == "effects":  # no routing changes, and some games assign a new list every tick
+                _check_effects(node.bus)
+                self._sync_effects_of(node, False)
+                return
             check_tree(self.buses())
             self.publish()
             self._on_change()

@@ -1,9 +1,9 @@
 """Keep one bus's running effects in step with its list of `Effect` components."""
 
-import copy
 import ctypes
-from collections.abc import Iterator
-from difflib import SequenceMatcher
+from collections.abc import Callable, Iterator, Sequence
+from operator import is_
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -14,6 +14,53 @@ from audio_ecs.dsp.effects.slot import ChainState, Lineup, Slot
 from audio_ecs.dsp.structs import S, Struct, Table
 from audio_ecs.mixer.effect_kinds import EffectKind, kind_of
 from audio_ecs.mixer.gate import Gate
+
+A = TypeVar("A")
+B = TypeVar("B")
+
+
+def align(old: Sequence[A], new: Sequence[B], worth: Callable[[A, B], float]) -> list[tuple[A | None, B | None]]:
+    """Merge two lists, keeping the order of each and pairing items for the greatest total worth. 0 forbids a pair."""
+    best = [[0.0] * (len(new) + 1) for _ in range(len(old) + 1)]
+    for i, a in enumerate(old):
+        for j, b in enumerate(new):
+            best[i + 1][j + 1] = max(best[i][j + 1], best[i + 1][j], best[i][j] + worth(a, b))
+    merged: list[tuple[A | None, B | None]] = []
+    i, j = len(old), len(new)
+    while i or j:
+        if j and best[i][j] == best[i][j - 1]:
+            j -= 1
+            merged.append((None, new[j]))
+        elif best[i][j] == best[i - 1][j]:
+            i -= 1
+            merged.append((old[i], None))
+        else:
+            i, j = i - 1, j - 1
+            merged.append((old[i], new[j]))
+    return merged[::-1]
+
+
+class _Seen:
+    """What a list of components held. It is checked every tick, and comparing dicts beats comparing dataclasses."""
+
+    def __init__(self, items: list[Any]) -> None:
+        self.items = items = list(items)
+        self._live = live = [vars(item) for item in items]
+        self._copies = copies = [fields.copy() for fields in live]
+        self._lists = [
+            (live[index], name, _Seen(value))
+            for index, fields in enumerate(copies)
+            for name, value in fields.items()
+            if isinstance(value, list)
+        ]
+
+    def matches(self, items: list[Any]) -> bool:
+        if len(items) != len(self.items) or not all(map(is_, items, self.items)):
+            return False
+        for fields, name, seen in self._lists:
+            if not seen.matches(fields[name]):
+                return False
+        return self._live == self._copies
 
 
 def _parts(state: Struct, wanted: type[S]) -> Iterator[S]:
@@ -34,12 +81,12 @@ class _Running:
             kernel=kind.kernel.address,
             state=ctypes.addressof(self.state),
             controls=np.array([ctypes.addressof(control) for control in _parts(self.state, Control)], np.int64),
-            has_levels=bool(self.levels),
+            keeps_time=kind.keeps_time,
             memory_frames=round(kind.memory_seconds * sample_rate) + 1,
             signal=Signal(dry=new_block(sample_rate), wet=new_block(sample_rate)),
             wanted=True,
         )
-        self.follow(effect)
+        self.effect = effect
 
     def follow(self, effect: Effect) -> None:
         self.effect = effect
@@ -48,24 +95,26 @@ class _Running:
 
 
 class EffectChain:
-    """Effects fade in and out. One that moves along the chain fades out where it was, and starts afresh."""
+    """Effects fade in and out. When some change places, those with the longest memory play on and the rest restart."""
 
     def __init__(self, sample_rate: float, gate: Gate) -> None:
         self._sample_rate, self._gate = sample_rate, gate
         self.state = ChainState(lineup=Lineup(slots=np.zeros(0, np.int64)), after_silence=True)
         self._lineup = Lineup()
         self._running: list[_Running] = []
-        self._seen: list[Effect] = []
+        self._seen = _Seen([])
         self._fading = False
 
     def sync(self, effects: list[Effect], *, at_once: bool = False) -> None:
-        """Follow the list, or raise and stay as before. With `at_once`, nothing glides."""
-        if effects != self._seen:
+        """Follow the list, or raise and stay as before. With `at_once`, nothing glides, not even an earlier change."""
+        if not self._seen.matches(effects):
+            effects = list(effects)  # the game may be editing it on another thread
             kinds = [kind_of(effect) for effect in effects]
-            self._seen = copy.deepcopy(effects)
-            self._rearrange([pair for pair in zip(effects, kinds, strict=True) if not pair[0].bypass], at_once)
-        elif self._fading:
-            self._line_up(self._running, False)
+            self._seen = _Seen(effects)
+            wanted = [pair for pair in zip(effects, kinds, strict=True) if not pair[0].bypass]
+            self._line_up(self._rearranged(wanted), at_once)
+        elif self._fading or at_once:
+            self._line_up(self._running, at_once)
 
     def levels(self) -> list[float]:
         """Slow state, such as a compressor's reduction, for a saved game."""
@@ -73,36 +122,46 @@ class EffectChain:
 
     def restore_levels(self, values: list[float]) -> None:
         for level, value in zip(self._levels(), values, strict=False):
-            level.value = min(max(value, 0.0), level.highest)
+            # Through the gate, or a block under way would store its own level over this one.
+            self._gate.write(level, Level(min(value, level.highest) if value > 0 else 0.0, level.highest))
 
     def _levels(self) -> list[Level]:
         return [level for running in self._running if running.slot.wanted for level in running.levels]
 
-    def _rearrange(self, wanted: list[tuple[Effect, EffectKind]], at_once: bool) -> None:
-        # A new object takes over from one of its kind that has gone, so replacing a list keeps the tails.
-        stays = {id(effect) for effect, _ in wanted} & {id(old.effect) for old in self._running if old.slot.wanted}
-        before = [
-            old.slot.wanted and (id(old.effect) if id(old.effect) in stays else old.kind) for old in self._running
-        ]
-        after = [id(effect) if id(effect) in stays else kind for effect, kind in wanted]
-        lineup: list[_Running] = []
-        for change, old_start, old_end, start, end in SequenceMatcher(None, before, after, False).get_opcodes():
-            old = self._running[old_start:old_end]
-            lineup += old
-            if change == "equal":
-                for running, (effect, _) in zip(old, wanted[start:end], strict=True):
-                    running.follow(effect)
+    def _rearranged(self, wanted: list[tuple[Effect, EffectKind]]) -> list[_Running]:
+        playing = [running for running in self._running if running.slot.wanted]
+        stays = {id(effect) for effect, _ in wanted} & {id(running.effect) for running in playing}
+
+        def continues(old: _Running, new: tuple[Effect, EffectKind]) -> bool:
+            # A new object takes over from one of its kind that has gone, so replacing a list keeps the tails.
+            effect, kind = new
+            takes_over = old.kind is kind and id(old.effect) not in stays and id(effect) not in stays
+            return old.slot.wanted and (old.effect is effect or takes_over)
+
+        def worth(old: _Running, new: tuple[Effect, EffectKind]) -> float:
+            tie_break = 0.002 if old.effect == new[0] else 0.001
+            return old.kind.memory_seconds + tie_break if continues(old, new) else 0.0
+
+        if len(playing) == len(wanted) and all(map(continues, playing, wanted)):  # as in every tick of a sweep
+            for running, (effect, _) in zip(playing, wanted, strict=True):
+                running.follow(effect)
+            return self._running
+
+        pairs = align(self._running, wanted, worth)
+        # Before anything changes, as building an effect is what can fail.
+        lineup = [old or _Running(*cast(tuple[Effect, EffectKind], new), self._sample_rate) for old, new in pairs]
+        for running, (_, new) in zip(lineup, pairs, strict=True):
+            if new:
+                running.follow(new[0])
             else:
-                for running in old:
-                    running.slot.wanted = False
-                lineup += [_Running(effect, kind, self._sample_rate) for effect, kind in wanted[start:end]]
-        self._line_up(lineup, at_once)
+                running.slot.wanted = False
+        return lineup
 
     def _line_up(self, candidates: list[_Running], at_once: bool) -> None:
         kept = [one for one in candidates if one.slot.wanted or (one.slot.presence.value > 0 and not at_once)]
         if kept != self._running or at_once:
             slots = np.array([ctypes.addressof(running.slot) for running in kept], np.int64)
-            lineup = Lineup(slots=slots, at_once=at_once)
+            lineup = Lineup(slots=slots, at_once=at_once or self.state.lineup.at_once)
             self._gate.write(self.state.lineup, lineup)
             self._lineup, self._running = lineup, kept
         self._fading = not all(running.slot.wanted for running in kept)

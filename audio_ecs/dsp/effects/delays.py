@@ -85,7 +85,7 @@ class ChorusState(Struct):
 
 
 def new_chorus(sample_rate: float, longest: float) -> ChorusState:
-    slow = Control(glide_seconds=SWEEP_GLIDE_SECONDS)
+    slow = Control(glide_seconds=SWEEP_GLIDE_SECONDS, reads_back=True)
     left, right = (_new_line(2 * longest * sample_rate) for _ in range(2))
     return ChorusState(depth=slow, delay=slow, spread=slow, phase=Level(highest=1.0), left=left, right=right)
 

@@ -2,13 +2,15 @@
 
 import math
 
-from audio_ecs.dsp.block import Block, new_block
+from audio_ecs.dsp.block import MAX_FRAMES, Block, new_buffer
 from audio_ecs.dsp.compiler import callback, inlined
 from audio_ecs.dsp.effects.parts import NEPERS_PER_DB, Control, Level, Signal, flushed, from_db, read
 from audio_ecs.dsp.limiter import LimiterState, limit, new_limiter
-from audio_ecs.dsp.structs import F64, Struct
+from audio_ecs.dsp.structs import F64, Floats, Struct
 
 DEEPEST_REDUCTION_DB = 200.0
+_ROUNDING_MARGIN = 1 - 2.0**-23
+"""Keeps a ceiling from being rounded up to a float32."""
 
 
 class CompressorState(Struct):
@@ -75,35 +77,42 @@ def compress(state: CompressorState, signal: Signal) -> None:
 
 
 class LimiterEffectState(Struct):
+    """Each frame is divided by its ceiling, limited to 1 and multiplied back, so that the ceiling can glide."""
+
     ceiling_db: Control
     release: F64
     gain: Level
     limiter: LimiterState
     dry_delay: LimiterState  # never limits: it keeps the dry sound in step, or a partial mix would be a comb filter
-    piece: Block
+    ceilings: Floats  # of the look-ahead's frames, then the block's
 
 
 def new_limiter_effect(sample_rate: float) -> LimiterEffectState:
+    limiter = new_limiter(sample_rate, ceiling=1.0)
     return LimiterEffectState(
         gain=Level(value=1.0, highest=1.0),
-        limiter=new_limiter(sample_rate),
+        limiter=limiter,
         dry_delay=new_limiter(sample_rate, ceiling=1e30),
-        piece=new_block(sample_rate),
+        ceilings=new_buffer(limiter.delay_frames + MAX_FRAMES),
     )
 
 
 @inlined
-def _limit_in_pieces(state: LimiterEffectState, block: Block) -> None:
-    """Move the ceiling once per look-ahead, which the limiter's averaging makes a continuous line."""
-    piece, length = state.piece, state.limiter.delay_frames
-    for start in range(0, block.frames, length):
-        piece.frames, piece.sounding = min(length, block.frames - start), True
-        for frame in range(piece.frames):
-            piece.left[frame], piece.right[frame] = block.left[start + frame], block.right[start + frame]
-        state.limiter.ceiling = from_db(read(state.ceiling_db, start))
-        limit(state.limiter, piece)
-        for frame in range(piece.frames):
-            block.left[start + frame], block.right[start + frame] = piece.left[frame], piece.right[frame]
+def _limit_to_ceiling(state: LimiterEffectState, block: Block) -> None:
+    left, right, ceilings, delay = block.left, block.right, state.ceilings, state.limiter.delay_frames
+    ceiling = 0.0
+    for frame in range(block.frames):
+        if frame <= state.ceiling_db.ramp.frames:
+            ceiling = from_db(read(state.ceiling_db, frame)) * _ROUNDING_MARGIN
+        ceilings[delay + frame] = ceiling
+        left[frame] /= ceilings[delay + frame]
+        right[frame] /= ceilings[delay + frame]
+    limit(state.limiter, block)
+    for frame in range(block.frames):
+        left[frame] *= ceilings[frame]
+        right[frame] *= ceilings[frame]
+    for frame in range(delay):
+        ceilings[frame] = ceilings[block.frames + frame]
 
 
 @callback
@@ -112,9 +121,7 @@ def limit_effect(state: LimiterEffectState, signal: Signal) -> None:
     limiter.gain, limiter.release_seconds = state.gain.value, state.release
     if signal.wet.sounding:
         limit(state.dry_delay, signal.dry)
-    if signal.wet.sounding and state.ceiling_db.ramp.frames > 0:
-        _limit_in_pieces(state, signal.wet)
+        _limit_to_ceiling(state, signal.wet)
     else:
-        limiter.ceiling = from_db(state.ceiling_db.ramp.target)
         limit(limiter, signal.wet)
     state.gain.value = limiter.gain

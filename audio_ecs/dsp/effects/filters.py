@@ -10,7 +10,7 @@ from audio_ecs.dsp.block import Block
 from audio_ecs.dsp.compiler import callback, inlined
 from audio_ecs.dsp.effects.parts import Control, Signal, flushed, from_db, read
 from audio_ecs.dsp.ramp import aim
-from audio_ecs.dsp.structs import F64, Flag, Struct, Table
+from audio_ecs.dsp.structs import F64, I64, Flag, Struct, Table
 
 HIGHEST_FREQUENCY = 0.499
 """As a share of the sample rate."""
@@ -95,6 +95,7 @@ class Section(Struct):
 
 class EqualizerState(Struct):
     sections: Table[Section]
+    bands: I64  # the sections beyond these are flat, or on their way there
 
 
 def new_equalizer(bands: int) -> EqualizerState:

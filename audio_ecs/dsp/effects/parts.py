@@ -19,12 +19,13 @@ NEPERS_PER_DB = math.log(10) / 20
 class Signal(Struct):
     """One block on its way through one effect. `wet` starts as a copy of `dry`, and the kernel changes it.
 
-    While an effect sleeps, its kernel is called only if it has a `Level` to keep up. `wet.sounding` is then false.
+    While an effect sleeps, its kernel is called only if its kind `keeps_time`. `wet.sounding` is then false.
     """
 
     dry: Block
     wet: Block
-    at_once: Flag  # the settings have just jumped, for kernels that do some smoothing of their own
+    at_once: Flag  # nothing that came before matters, for kernels that do some smoothing of their own
+    ringing: Flag  # a kernel sets this to stay awake, however quiet it is
 
 
 class Control(Struct):
@@ -34,6 +35,7 @@ class Control(Struct):
     ramp: Ramp
     geometric: Flag  # moves by equal ratios, so the ramp holds a logarithm
     glide_seconds: F64  # if longer than GLIDE_SECONDS
+    reads_back: Flag  # a jump could land in the middle of recorded sound, so it glides even through a silence
 
 
 class Level(Struct):

@@ -20,3 +20,4 @@ def new_room(sample_rate: float) -> RoomState:
 @callback
 def room(state: RoomState, signal: Signal) -> None:
     call(state.reverberate, (state.reverb, signal.wet))
+    signal.ringing = state.reverb.awake  # or the next sound would meet what is left of this room

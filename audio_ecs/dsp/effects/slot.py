@@ -21,7 +21,7 @@ class Slot(Struct):
     kernel: I64
     state: I64  # the address of the kernel's first argument
     controls: Ints  # the addresses of the state's controls
-    has_levels: Flag
+    keeps_time: Flag
     memory_frames: I64
     awake_frames: I64  # left until it sleeps, unless it hears or makes a sound
     signal: Signal
@@ -37,7 +37,7 @@ class Lineup(Struct):
 
 class ChainState(Struct):
     lineup: Lineup
-    after_silence: Flag
+    after_silence: Flag  # the last block was silent, so changes needn't glide and can meet a sound's first sample
 
 
 @kernel
@@ -90,7 +90,8 @@ def _run_awake(slot: Slot, block: Block, at_once: bool, after_silence: bool) -> 
     dry.sounding = wet.sounding = True
     _follow(slot.mix, block.sample_rate, signal.at_once or after_silence)
     for index in range(len(slot.controls)):
-        _follow(view(Control, slot.controls[index]), block.sample_rate, signal.at_once)
+        control = view(Control, slot.controls[index])
+        _follow(control, block.sample_rate, signal.at_once or (after_silence and not control.reads_back))
 
     _feed(slot, block.left, dry.left, wet.left, frames)
     _feed(slot, block.right, dry.right, wet.right, frames)
@@ -101,7 +102,7 @@ def _run_awake(slot: Slot, block: Block, at_once: bool, after_silence: bool) -> 
         block.sounding = True
         slot.awake_frames = slot.memory_frames
     else:
-        slot.awake_frames = max(0, slot.awake_frames - frames)
+        slot.awake_frames = max(int(signal.ringing), slot.awake_frames - frames)
 
     move(slot.mix.ramp, frames)
     for index in range(len(slot.controls)):
@@ -114,12 +115,14 @@ def _run_awake(slot: Slot, block: Block, at_once: bool, after_silence: bool) -> 
 @inlined
 def _run_slot(slot: Slot, block: Block, at_once: bool, after_silence: bool) -> None:
     signal, target = slot.signal, 1.0 if slot.wanted else 0.0
-    if at_once or slot.presence.target != target:
-        aim(slot.presence, target, 0 if at_once else int(GLIDE_SECONDS * block.sample_rate))
+    if at_once or after_silence:
+        aim(slot.presence, target, 0)
+    elif slot.presence.target != target:
+        aim(slot.presence, target, int(GLIDE_SECONDS * block.sample_rate))
     signal.dry.frames = signal.wet.frames = block.frames
     if block.sounding or slot.awake_frames > 0:
         _run_awake(slot, block, at_once, after_silence)
-    elif slot.has_levels:
+    elif slot.keeps_time:
         signal.dry.sounding = signal.wet.sounding = False
         call(slot.kernel, (slot.state, signal))
     move(slot.presence, block.frames)
