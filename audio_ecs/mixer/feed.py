@@ -1,52 +1,77 @@
 """The ring of frames between the mixer and a device, and the two ways it is filled.
 
-The tick pushes about a tick's worth. The device's callback takes a period, and mixes for itself whatever is
+The tick pushes about a tick's worth. The device's callback takes what it needs, and mixes for itself whatever is
 missing, so a late tick is never heard. It also keeps one period in reserve, which covers for a game thread
 that the system sets aside while it holds the gate.
 """
 
-from audio_ecs.dsp.block import MAX_FRAMES
+import numpy as np
+
+from audio_ecs.dsp.block import DECLICK_SECONDS, MAX_FRAMES
 from audio_ecs.dsp.buffers import interleave
 from audio_ecs.dsp.compiler import callback, entry, kernel
 from audio_ecs.dsp.memory import call, floats_at, load, swap, view
-from audio_ecs.dsp.structs import I32, I64, Floats, Ints, Struct
-from audio_ecs.mixer.gate import enter, leave, nap, try_enter
+from audio_ecs.dsp.structs import F64, I32, I64, Flag, Floats, Ints, Struct
+from audio_ecs.mixer.gate import leave, nap, try_enter
 from audio_ecs.mixer.state import MixerState, Plugin
+from audio_ecs.mixer.stopwatch import Stopwatch, new_stopwatch, read_stopwatch
 
-RING_FRAMES = 1 << 15
-PATIENCE_MICROSECONDS = 10_000
-"""How long the device thread waits for the gate before it plays silence."""
+_RING_FRAMES = 1 << 16
+_MOST_AT_ONCE = _RING_FRAMES // 4
+HEADER_BYTES = 64  # keeps the device struct aligned
 
 
 class Feed(Struct):
-    mixer: I64  # an address; with 0, the device plays silence
+    mixer: I64  # an address; with 0, the device fades out what is in the ring and then plays silence
     bridge: Plugin  # converts for a device that doesn't run at the mixer's rate
-    fade_frames: I64  # for a device that joins in mid-sound
     ring: Floats
     read: Ints
     written: Ints
-    period: I64  # as the device last asked
-    callbacks: I64
+    reserve: I64  # frames
+    patience: F64  # seconds that the device waits for the gate before it plays silence
+    stopwatch: Stopwatch
+    gain: F64  # rises to 1 on a device that joins in mid-sound, and after an underrun
+    gain_step: F64
+    dry: Flag  # the last callback was an underrun
     underruns: I64
+    device_frames: I64  # all that the device has asked for, at its own rate
+    notices: I64  # from miniaudio, such as that the system has moved the sound to another output
     mixed_by_tick: I64
     mixed_by_device: I64
 
+    def pace(self, mixer_rate: int, period_seconds: float) -> None:
+        """Call this before the device starts."""
+        self.reserve = min(round(period_seconds * mixer_rate), _MOST_AT_ONCE)
+        self.patience = period_seconds / 2
+        self.gain_step = 1 / (DECLICK_SECONDS * mixer_rate)
+
 
 class DeviceHeader(Struct):
-    """Lies just before miniaudio's device struct, which is all that its callback is given."""
+    """Lies just before miniaudio's device struct, which is all that its callbacks are given."""
 
     feed: I64  # an address
 
 
-HEADER_BYTES = 64  # keeps the device struct aligned
+class _Notice(Struct):
+    device: I64  # an address
+
+
+def new_feed() -> Feed:
+    ring, read, written = np.zeros(2 * _RING_FRAMES, np.float32), np.zeros(1, np.int64), np.zeros(1, np.int64)
+    return Feed(ring=ring, read=read, written=written, stopwatch=new_stopwatch())
+
+
+@kernel
+def _queued(feed: Feed) -> int:
+    return load(feed.written, 0) - load(feed.read, 0)
 
 
 @kernel
 def _mix_up_to(feed: Feed, mixer: MixerState, frames: int) -> int:
     """Mix one block towards `frames` in the ring, and return its length. The caller holds the gate."""
     written = load(feed.written, 0)
-    at = written % RING_FRAMES
-    count = min((frames - (written - load(feed.read, 0)) + 3) & ~3, MAX_FRAMES, RING_FRAMES - at)
+    at = written % _RING_FRAMES
+    count = min((frames - _queued(feed) + 3) & ~3, MAX_FRAMES, _RING_FRAMES - at)
     if count <= 0:
         return 0
     call(mixer.mix_block, (mixer, count))
@@ -57,32 +82,45 @@ def _mix_up_to(feed: Feed, mixer: MixerState, frames: int) -> int:
 
 @entry
 def push(feed: Feed, mixer: MixerState, frames: int) -> None:
-    """Top up the ring to `frames` beyond the reserve."""
-    gate = mixer.gate
-    goal = min(feed.period + frames, RING_FRAMES // 2)
-    budget = frames
-    while budget > 0 and 0 < feed.period <= load(feed.written, 0) - load(feed.read, 0):
-        enter(gate)
+    """Top up the ring to `frames` beyond the reserve. While the device thread is mixing, leave the work to it."""
+    goal = feed.reserve + min(frames, _MOST_AT_ONCE)
+    while frames > 0 and feed.reserve <= _queued(feed) < goal and try_enter(mixer.gate):
         count = _mix_up_to(feed, mixer, goal)
-        leave(gate)
-        if count == 0:
-            return
+        leave(mixer.gate)
         feed.mixed_by_tick += count
-        budget -= count
+        frames -= count
 
 
 @kernel
-def _take_over(feed: Feed, mixer: MixerState, frames: int, patience: int) -> None:
-    gate = mixer.gate
-    while load(feed.written, 0) - load(feed.read, 0) < frames:
-        if try_enter(gate):
-            feed.mixed_by_device += _mix_up_to(feed, mixer, frames)
-            leave(gate)
+def _take_over(feed: Feed, mixer: MixerState, frames: int, patience: float) -> None:
+    """See that the ring holds `frames`, unless the gate stays shut for `patience` seconds in all."""
+    while _queued(feed) < frames:
+        began = read_stopwatch(feed.stopwatch)
+        if try_enter(mixer.gate):
+            # Some devices ask for a sliver at a time, and short blocks cost more a frame.
+            feed.mixed_by_device += _mix_up_to(feed, mixer, max(frames, _queued(feed) + feed.reserve // 2))
+            leave(mixer.gate)
         elif patience > 0:
-            nap(gate)
-            patience -= gate.nap_microseconds
+            nap(mixer.gate)
+            patience -= read_stopwatch(feed.stopwatch) - began
         else:
             return
+
+
+@kernel
+def _hand_over(feed: Feed, target: Floats, at: int, frames: int, fading_out: bool) -> int:
+    """Move up to `frames` out of the ring, and return how many there were."""
+    read, queued, gain = load(feed.read, 0), _queued(feed), feed.gain
+    count = min(frames, queued)
+    step = -max(feed.gain_step, gain / max(queued, 1)) if fading_out else feed.gain_step
+    for frame in range(count):
+        gain = min(max(gain + step, 0.0), 1.0)
+        source = 2 * ((read + frame) % _RING_FRAMES)
+        target[2 * (at + frame)] = feed.ring[source] * gain
+        target[2 * (at + frame) + 1] = feed.ring[source + 1] * gain
+    feed.gain = gain
+    swap(feed.read, 0, read + count)
+    return count
 
 
 @kernel
@@ -90,33 +128,35 @@ def pull(feed: Feed, target: Floats, frames: int) -> None:
     """Fill `target`, which starts out silent, with interleaved frames."""
     address = feed.mixer
     if not address:
+        _hand_over(feed, target, 0, frames, True)
         return
-    mixer, done = view(MixerState, address), 0
-    feed.period = min(frames, RING_FRAMES // 4)
-    while done < frames:
-        wanted = min(frames - done, feed.period)
-        _take_over(feed, mixer, wanted, PATIENCE_MICROSECONDS)
-        read = load(feed.read, 0)
-        count = min(wanted, load(feed.written, 0) - read)
-        for index in range(2 * count):
-            target[2 * done + index] = feed.ring[(2 * read + index) % (2 * RING_FRAMES)]
-        for index in range(2 * min(count, feed.fade_frames - read)):
-            target[2 * done + index] *= (read + index // 2) / feed.fade_frames
-        swap(feed.read, 0, read + count)
-        if count < wanted:
-            feed.underruns += 1
+    mixer = view(MixerState, address)
+    for first in range(0, frames, _MOST_AT_ONCE):
+        wanted = min(frames - first, _MOST_AT_ONCE)
+        _take_over(feed, mixer, wanted, 0.0 if feed.dry else feed.patience)
+        dry = _queued(feed) < wanted
+        _hand_over(feed, target, first, wanted, dry)
+        feed.underruns += dry and not feed.dry
+        feed.dry = dry
+        if dry:
+            feed.gain = 0.0
             return
-        done += count
-    _take_over(feed, mixer, feed.period, 0)
+    _take_over(feed, mixer, feed.reserve, 0.0)
 
 
 @callback
-def on_device(device: int, output: int, _input: int, period: I32) -> None:
+def on_device(device: int, output: int, _input: int, count: I32) -> None:
     """miniaudio's data callback."""
     feed = view(Feed, view(DeviceHeader, device - HEADER_BYTES).feed)
-    feed.callbacks += 1
-    frames = period + 0  # widened to 64 bits
+    frames = count + 0  # widened to 64 bits
+    feed.device_frames += frames
     if feed.bridge.function:
         call(feed.bridge.function, (feed.bridge.state, feed, output, frames))
     else:
         pull(feed, floats_at(output, 2 * frames), frames)
+
+
+@callback
+def on_notice(notice: _Notice) -> None:
+    """miniaudio's notification callback. It may run on the audio thread, so it can't be Python."""
+    view(Feed, view(DeviceHeader, notice.device - HEADER_BYTES).feed).notices += 1

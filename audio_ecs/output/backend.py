@@ -2,7 +2,7 @@
 
 import ctypes
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
@@ -11,10 +11,11 @@ from typing import Any
 from miniaudio import ffi, lib
 
 from audio_ecs.errors import DeviceError, suggestion
-from audio_ecs.mixer.feed import HEADER_BYTES, DeviceHeader, Feed, on_device
+from audio_ecs.mixer.feed import HEADER_BYTES, DeviceHeader, Feed, on_device, on_notice
 
 # Not the null backend, which would pass for a device, nor JACK, which prints on every failed try.
-_BACKENDS = ("wasapi", "dsound", "winmm", "coreaudio", "sndio", "audio4", "oss", "pulseaudio", "alsa")
+_BACKEND_NAMES = ("wasapi", "dsound", "winmm", "coreaudio", "sndio", "audio4", "oss", "pulseaudio", "alsa")
+BACKENDS: Sequence[int] = [getattr(lib, f"ma_backend_{name}") for name in _BACKEND_NAMES]
 
 
 @dataclass(frozen=True)
@@ -26,15 +27,42 @@ class DeviceInfo:
 
 
 @dataclass(frozen=True)
+class Request:
+    """Which output to open, and how."""
+
+    name: str | None
+    period_ms: float
+    backends: Sequence[int]
+    exact: bool = False
+    """Fail if it is absent, where otherwise the default stands in."""
+
+
+@dataclass
 class OpenDevice:
     name: str
     sample_rate: int
+    follows_default: bool
     substitute_reason: str | None
     """Why this isn't the device that was asked for."""
     handle: Any
 
+    @property
+    def backend(self) -> int:
+        return int(self.handle.pContext.backend)
+
     def start(self) -> None:
         _check(lib.ma_device_start(self.handle), f"{self.name} won't start")
+
+    def refresh_name(self) -> None:
+        """The system moves the sound when its default changes."""
+        if self.follows_default:
+            with suppress(DeviceError):
+                self.name = _default_name(_outputs(self.handle.pContext))
+
+
+def buffered_periods(backend: int) -> int:
+    """About how much the driver holds. miniaudio doesn't tell what was granted, so this is what it asks for."""
+    return 1 if backend == lib.ma_backend_pulseaudio else 2
 
 
 @cache
@@ -52,11 +80,12 @@ def _check(result: int, problem: str) -> None:
 
 
 @contextmanager
-def _context() -> Iterator[Any]:
+def _context(backends: Sequence[int]) -> Iterator[Any]:
     _quieten_alsa()
-    context = ffi.new("ma_context*")
-    backends = ffi.new("ma_backend[]", [getattr(lib, f"ma_backend_{name}") for name in _BACKENDS])
-    _check(lib.ma_context_init(backends, len(backends), ffi.NULL, context), "no sound system is running")
+    context, config = ffi.new("ma_context*"), lib.ma_context_config_init()
+    config.threadPriority = lib.ma_thread_priority_realtime  # where that is forbidden, miniaudio settles for less
+    result = lib.ma_context_init(list(backends), len(backends), ffi.addressof(config), context)
+    _check(result, "no sound system is running")
     try:
         yield context
     finally:
@@ -75,41 +104,49 @@ def _outputs(context: Any) -> list[tuple[DeviceInfo, Any]]:
     ] if count[0] else []  # fmt: skip
 
 
+def _default_name(outputs: list[tuple[DeviceInfo, Any]]) -> str:
+    return next((info.name for info, _ in outputs if info.is_default), "default")
+
+
 def list_devices() -> list[DeviceInfo]:
     """The outputs that `DeviceOutput` can be given by name. Empty where there is no sound system."""
     try:
-        with _context() as context:
+        with _context(BACKENDS) as context:
             return [info for info, _ in _outputs(context)]
     except DeviceError:
         return []
 
 
-def best_match(wanted: str, names: list[str]) -> int | None:
+def _best_match(wanted: str, names: list[str]) -> int | None:
     if wanted in names:
         return names.index(wanted)
     return next((index for index, name in enumerate(names) if wanted.casefold() in name.casefold()), None)
 
 
 @contextmanager
-def open_device(wanted: str | None, period_ms: float, feed: Feed) -> Iterator[OpenDevice]:
+def open_device(request: Request, feed: Feed) -> Iterator[OpenDevice]:
     """Open the named output, or the default if it is absent, at its own rate."""
     with ExitStack() as closing:
-        context = closing.enter_context(_context())
+        context = closing.enter_context(_context(request.backends))
         outputs = _outputs(context)
-        names = [info.name for info, _ in outputs]
-        index = best_match(wanted, names) if wanted else None
+        wanted, names = request.name, [info.name for info, _ in outputs]
+        index = _best_match(wanted, names) if wanted else None
         reason = f"there is no output {wanted!r}{suggestion(wanted, names)}" if wanted and index is None else None
+        if reason and request.exact:
+            raise DeviceError(reason)
 
         config = lib.ma_device_config_init(lib.ma_device_type_playback)
-        config.periodSizeInMilliseconds = round(period_ms)
+        config.periodSizeInMilliseconds = round(request.period_ms)
+        config.noFixedSizedCallback = True  # miniaudio would add a buffer of its own, and with it lag
         config.playback.channels, config.playback.format = 2, lib.ma_format_f32
         config.playback.pDeviceID = ffi.NULL if index is None else outputs[index][1]
         config.dataCallback = ffi.cast("ma_device_data_proc", on_device.address)
+        config.notificationCallback = ffi.cast("ma_device_notification_proc", on_notice.address)
         memory = ctypes.create_string_buffer(HEADER_BYTES + ffi.sizeof("ma_device"))
         DeviceHeader.from_buffer(memory).feed = ctypes.addressof(feed)
         device = ffi.cast("ma_device*", ctypes.addressof(memory) + HEADER_BYTES)
         _check(lib.ma_device_init(context, ffi.addressof(config), device), reason or "no output device can be opened")
         closing.callback(lib.ma_device_uninit, device)
         closing.callback(lib.ma_device_stop, device)  # without this first, a dead server hangs the uninit
-        default = next((info.name for info, _ in outputs if info.is_default), "default")
-        yield OpenDevice(default if index is None else names[index], device.sampleRate, reason, device)
+        name = _default_name(outputs) if index is None else names[index]
+        yield OpenDevice(name, device.sampleRate, index is None, reason, device)

@@ -4,70 +4,100 @@ import ctypes
 import threading
 import time
 
-import numpy as np
-
+from audio_ecs.dsp.block import DECLICK_SECONDS
 from audio_ecs.errors import DeviceError
-from audio_ecs.mixer.feed import RING_FRAMES, Feed
+from audio_ecs.mixer.feed import new_feed
 from audio_ecs.mixer.rate_bridge import RateBridge, convert, new_bridge
 from audio_ecs.mixer.renderer import Renderer, plugin
-from audio_ecs.output.backend import OpenDevice, best_match, list_devices, open_device
+from audio_ecs.output.backend import BACKENDS, OpenDevice, Request, buffered_periods, open_device
 
 _STALL_SECONDS = 0.4
-_FIRST_CALLBACK_SECONDS = 4.0
+_FEWEST_CHECKS = 8
+_WAKING_SECONDS = 4.0  # wireless headphones and receivers are slow to start
+_PREFILL_PERIODS = 5  # more than a driver takes to fill its buffer, which it does even while suspended
+_PROOF_SECONDS = 0.05
+_NOTICE_POLL_SECONDS = 0.1
 
 
 class Connection(threading.Thread):
     """The device plays silence until it is attached to a mixer."""
 
-    def __init__(self, wanted: str | None, period_ms: float, mixer_rate: int | None, exact: bool = False) -> None:
+    def __init__(self, request: Request, mixer_rate: int | None) -> None:
         super().__init__(name="audio_ecs device", daemon=True)
-        self.wanted, self._period_ms, self._mixer_rate, self._exact = wanted, period_ms, mixer_rate, exact
-        indices = {"read": np.zeros(1, np.int64), "written": np.zeros(1, np.int64)}
-        self.feed = Feed(ring=np.zeros(2 * RING_FRAMES, np.float32), **indices)
+        self.request, self._mixer_rate, self._period = request, mixer_rate, request.period_ms / 1000
+        self.feed = new_feed()
         self.device: OpenDevice | None = None
+        self.backend, self.driver_latency = BACKENDS[0], 0.0
         self.error: str | None = None
         self.settled = threading.Event()
         """Set once the device runs, or has failed to."""
         self._released = threading.Event()
         self._renderer: Renderer | None = None
         self._bridge: RateBridge | None = None
-        self._callbacks_seen, self.last_sign_of_life = 0, time.monotonic()
-        self._missed_checks = 0
-        self.start()
+        self._frames_seen = self._missed_checks = 0
+        self.last_sign_of_life = self._last_check = time.monotonic()
+        try:
+            self.start()
+        except RuntimeError as error:  # the system is out of threads, or Python is exiting
+            self.error = str(error)
+            self.settled.set()
+
+    @property
+    def takes_sound(self) -> bool:
+        """Whether the device has shown that it plays, and doesn't merely open."""
+        proof = _PREFILL_PERIODS * self._period + _PROOF_SECONDS
+        return self.device is not None and self.feed.device_frames > proof * self.device.sample_rate
 
     def run(self) -> None:
         try:
-            if self._exact and best_match(self.wanted or "", [info.name for info in list_devices()]) is None:
-                raise DeviceError(f"there is no output {self.wanted!r}")
-            with open_device(self.wanted, self._period_ms, self.feed) as device:
-                if self._mixer_rate not in (None, device.sample_rate):
-                    self._bridge = new_bridge(self._mixer_rate or 0, device.sample_rate)
-                    self.feed.bridge = plugin(convert, self._bridge)
-                device.start()
-                self.device, self.last_sign_of_life = device, time.monotonic()
-                self.settled.set()
-                self._released.wait()
-        except DeviceError as error:
-            self.error = str(error)
+            with open_device(self.request, self.feed) as device:
+                self._start(device)
+                self._wait_for_release(device)
+        except Exception as error:
+            self.error = str(error) if isinstance(error, DeviceError) else repr(error)
         finally:
             self.settled.set()
 
     def attach(self, renderer: Renderer, fade_in: bool) -> None:
         self._renderer = renderer  # this thread keeps it alive for as long as the device may call
-        self.feed.fade_frames = renderer.state.declick_frames if fade_in else 0
+        self.feed.gain = 0.0 if fade_in else 1.0
         self.feed.mixer = ctypes.addressof(renderer.state)
 
     def release(self) -> None:
+        """Fade out and close, without waiting for either."""
         self.feed.mixer = 0
         self._released.set()
 
     def has_stalled(self) -> bool:
         """A lost device gives no notice: its callbacks just stop."""
-        now, callbacks = time.monotonic(), self.feed.callbacks
-        if callbacks != self._callbacks_seen:
-            self._callbacks_seen, self.last_sign_of_life, self._missed_checks = callbacks, now, 0
+        now, frames, last_check = time.monotonic(), self.feed.device_frames, self._last_check
+        self._last_check = now
+        if self.device and frames != self._frames_seen:
+            # If Python has stalled since the last check, the device may have died well before now.
+            self.last_sign_of_life = min(now, last_check + (frames - self._frames_seen) / self.device.sample_rate)
+            self._frames_seen, self._missed_checks = frames, 0
             return False
         # After the whole process was suspended, the first check comes before the first callback.
         self._missed_checks += 1
-        patience = _STALL_SECONDS + 3 * self._period_ms / 1000 if callbacks else _FIRST_CALLBACK_SECONDS
-        return self._missed_checks > 3 and now - self.last_sign_of_life > patience
+        patience = _STALL_SECONDS + 3 * self._period if self._renderer else _WAKING_SECONDS
+        return self._missed_checks > _FEWEST_CHECKS and now - self.last_sign_of_life > patience
+
+    def _start(self, device: OpenDevice) -> None:
+        mixer_rate = self._mixer_rate or device.sample_rate
+        self.feed.pace(mixer_rate, self._period)
+        if mixer_rate != device.sample_rate:
+            self._bridge = new_bridge(mixer_rate, device.sample_rate)
+            self.feed.bridge = plugin(convert, self._bridge)
+        self.backend, self.driver_latency = device.backend, buffered_periods(device.backend) * self._period
+        device.start()
+        self.last_sign_of_life, self.device = time.monotonic(), device
+        self.settled.set()
+
+    def _wait_for_release(self, device: OpenDevice) -> None:
+        notices_seen = 0
+        while not self._released.wait(_NOTICE_POLL_SECONDS):
+            if notices_seen != self.feed.notices:
+                notices_seen = self.feed.notices
+                device.refresh_name()
+        if self._renderer:
+            time.sleep(DECLICK_SECONDS + self._period + self.driver_latency)  # stopping drops what is unplayed

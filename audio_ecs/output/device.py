@@ -1,22 +1,26 @@
 """Play through a sound device, and keep time while there is none."""
 
+import atexit
 import time
 from collections.abc import Callable
 
 from audio_ecs.components.base import checked
 from audio_ecs.components.kinds import Boolean, Maybe, Number, Text
 from audio_ecs.logs import log
-from audio_ecs.mixer.feed import push
+from audio_ecs.mixer.feed import on_notice, push
+from audio_ecs.mixer.rate_bridge import convert
 from audio_ecs.mixer.renderer import Renderer
+from audio_ecs.output.backend import BACKENDS, Request
 from audio_ecs.output.base import DeviceState, DeviceStatus, Output
 from audio_ecs.output.connection import Connection
+from audio_ecs.output.silent_clock import SilentClock
 
 _RATE_WITHOUT_DEVICE = 48_000
 _LONGEST_PUSH_SECONDS = 0.02
 _RETRY_SECONDS = 1.0
 _OPEN_SECONDS = 3.0
 _CLOSE_SECONDS = 2.0
-_DEVICE_PERIODS = 3  # miniaudio's default; it doesn't tell what the driver granted
+_HUNG_BEFORE_BACKING_OFF = 2
 
 
 class DeviceOutput(Output):
@@ -24,7 +28,7 @@ class DeviceOutput(Output):
 
     Args:
         device: A name from `list_devices`, or part of one. While it is absent, the default plays instead.
-        period_ms: How much the device asks for at a time. Less is more prompt, and breaks up more easily.
+        period_ms: How much the device buffers at a time. Less is more prompt, and breaks up more easily.
         mix_on_tick: False leaves all mixing to the device's thread, for a game short of frame time.
     """
 
@@ -40,8 +44,10 @@ class DeviceOutput(Output):
         self.connection: Connection | None = None
         self._candidate: Connection | None = None
         self._released: list[Connection] = []
+        self._backends = BACKENDS
+        self._opened_in_time = False
+        self._problem: str | None = None
         self._next_try = 0.0
-        self._reopening = False
         self._earlier_underruns = 0
 
     @property
@@ -55,84 +61,97 @@ class DeviceOutput(Output):
         connection = self.connection
         if not connection:
             return 0.0
-        queued = int(connection.feed.written[0] - connection.feed.read[0])
-        return queued / self.sample_rate + (_DEVICE_PERIODS - 1) * self.period_ms / 1000
+        queued = max(0, int(connection.feed.written[0] - connection.feed.read[0]))
+        return queued / self.sample_rate + connection.driver_latency
 
     def open(self) -> None:
         super().open()
-        self._candidate = Connection(self.device, self.period_ms, None)
+        for function in (on_notice, convert):  # later, compiling would take the GIL from a running game
+            function.compile()
+        # A device that outlives Python crashes it. This covers a Ctrl-C in AudioSystem's own opening or closing.
+        atexit.register(self.close)
+        self._candidate = Connection(Request(self.device, self.period_ms, self._backends), None)
         self._candidate.settled.wait(_OPEN_SECONDS)
-        if self._candidate.device:
-            self.sample_rate = self._candidate.device.sample_rate
+        if device := self._candidate.device:
+            self.sample_rate, self._opened_in_time = device.sample_rate, True
 
     def start(self, renderer: Renderer) -> None:
-        self._renderer = renderer
-        self._mark_time(time.monotonic())
-        first, self._candidate = self._candidate, None
+        self._renderer, self._clock = renderer, SilentClock(renderer)
+        first = self._candidate
         assert first
-        if first.device and first.device.sample_rate == self.sample_rate:
+        if self._opened_in_time:
             self._adopt(first, fade_in=False)
         else:
-            self._give_up(first, first.error or "the device is not responding")
+            self._give_up(first, first.error or "the sound system is not responding")
+        self._report()
 
     def push(self, seconds: float) -> None:
         if self.connection is None:
-            self._keep_time()
+            self._clock.advance()
         elif self.mix_on_tick:
             frames = int(min(seconds, _LONGEST_PUSH_SECONDS) * self.sample_rate)
             push.run(self.connection.feed, self._renderer.state, frames)
 
     def reopen(self) -> None:
-        """Connect afresh to `device`. What plays now goes on until the new connection runs."""
-        if self._candidate:
-            self._let_go(self._candidate)
-        self._candidate, self._reopening, self._next_try = None, True, 0.0
+        """Go over to `device`. What plays now goes on until the new connection runs."""
+        self._drop_candidate()
+        self._next_try = 0.0
+        if self.connection:
+            self._problem = None
 
     def supervise(self) -> None:
         """Called often, off the game thread. It never waits for a driver."""
         playing = self.connection
         if playing and playing.has_stalled():
-            self._mark_time(playing.last_sign_of_life)
+            self._problem = _not_taking_sound(playing)
+            self._clock.resume_from(playing.last_sign_of_life)
             self._drop_connection()
-            self._report(DeviceStatus(DeviceState.SILENT, reason=f"{self.status.device} has stopped taking sound"))
-        if self.connection is None:
-            self._keep_time()
+            self._drop_candidate()
+        on_time = self.connection is not None or self._clock.advance()
         if self._candidate:
-            self._examine(self._candidate)
+            self._examine(self._candidate, on_time)
         elif time.monotonic() >= self._next_try:
-            substituting = self.connection is not None and self.status.reason is not None and not self._reopening
-            if self.connection is None or self._reopening or substituting:
-                self._candidate = Connection(self.device, self.period_ms, self.sample_rate, exact=substituting)
+            self._try_for_better()
+        self._report()
 
     def close(self) -> None:
         self._drop_connection()
-        if self._candidate:
-            self._let_go(self._candidate)
-        deadline = time.monotonic() + _CLOSE_SECONDS
-        for connection in self._released:
-            connection.join(max(0.0, deadline - time.monotonic()))
+        self._drop_candidate()
         super().close()
+        deadline = time.monotonic() + _CLOSE_SECONDS
+        for connection in filter(Connection.is_alive, self._released):
+            connection.join(max(0.0, deadline - time.monotonic()))
+        self._released = []
+        atexit.unregister(self.close)
 
-    def _examine(self, candidate: Connection) -> None:
-        if candidate.device and candidate.feed.callbacks:
-            self._candidate = None
+    def _try_for_better(self) -> None:
+        playing = self.connection
+        as_asked = playing is not None and playing.request.name == self.device
+        if not as_asked or (playing and playing.device and playing.device.substitute_reason):
+            request = Request(self.device, self.period_ms, self._backends, exact=as_asked)
+            self._candidate = Connection(request, self.sample_rate)
+
+    def _examine(self, candidate: Connection, on_time: bool) -> None:
+        if candidate.error:
+            self._give_up(candidate, candidate.error)
+        elif candidate.has_stalled():
+            self._give_up(candidate, _not_taking_sound(candidate))
+        elif candidate.takes_sound and on_time:
             self._adopt(candidate, fade_in=True)
-        elif candidate.error or (candidate.has_stalled() and candidate.device):
-            self._candidate = None
-            self._give_up(candidate, candidate.error or "the device is not taking sound")
 
     def _adopt(self, connection: Connection, fade_in: bool) -> None:
-        assert connection.device
         self._drop_connection()
         connection.attach(self._renderer, fade_in)
-        self.connection, self._reopening, self._next_try = connection, False, time.monotonic() + _RETRY_SECONDS
-        self._report(DeviceStatus(DeviceState.PLAYING, connection.device.name, connection.device.substitute_reason))
-
-    def _give_up(self, connection: Connection, reason: str) -> None:
-        self._let_go(connection)
+        self.connection, self._candidate, self._problem = connection, None, None
         self._next_try = time.monotonic() + _RETRY_SECONDS
-        if self.connection is None:
-            self._report(DeviceStatus(DeviceState.SILENT, reason=reason))
+        # While a sound server restarts, the next backend would seize the card and lock the server out.
+        self._backends = [connection.backend]
+
+    def _give_up(self, candidate: Connection, problem: str) -> None:
+        self._drop_candidate()
+        hung = sum(connection is not candidate for connection in self._released)
+        wait = _RETRY_SECONDS * 2 ** max(0, hung - _HUNG_BEFORE_BACKING_OFF)
+        self._problem, self._next_try = problem, time.monotonic() + wait
 
     def _drop_connection(self) -> None:
         if self.connection:
@@ -140,20 +159,28 @@ class DeviceOutput(Output):
             self._let_go(self.connection)
             self.connection = None
 
+    def _drop_candidate(self) -> None:
+        if self._candidate:
+            self._let_go(self._candidate)
+            self._candidate = None
+
     def _let_go(self, connection: Connection) -> None:
         connection.release()
         self._released = [*filter(Connection.is_alive, self._released), connection]
 
-    def _report(self, status: DeviceStatus) -> None:
+    def _report(self) -> None:
+        device = self.connection.device if self.connection else None
+        if device:
+            status = DeviceStatus(DeviceState.PLAYING, device.name, self._problem or device.substitute_reason)
+        else:
+            status = DeviceStatus(DeviceState.SILENT, reason=self._problem)
         if status != self.status:
             self.status = status
             if status.reason:
                 log.warning("%s: %s", f"playing on {status.device}" if status.device else "no sound", status.reason)
             self.on_status(status)
 
-    def _mark_time(self, moment: float) -> None:
-        self._clock_zero = moment - self._renderer.time
 
-    def _keep_time(self) -> None:
-        behind = time.monotonic() - self._clock_zero - self._renderer.time
-        self._renderer.skip(max(0, int(behind * self.sample_rate)))
+def _not_taking_sound(connection: Connection) -> str:
+    device = connection.device
+    return f"{device.name} is not taking sound" if device else "the sound system is not responding"

@@ -29,9 +29,12 @@ class Housekeeper(threading.Thread):
             with self._engine.lock:
                 if self._closing.is_set():
                     return
-                self._output.supervise()
-                if time.perf_counter() - self.last_tick > _IDLE_SECONDS:
-                    self._stand_in()
+                try:
+                    self._output.supervise()
+                    if time.perf_counter() - self.last_tick > _IDLE_SECONDS:
+                        self._stand_in()
+                except Exception as error:  # without this thread, a lost device would stay lost
+                    self._engine.warnings.once(f"work between ticks failed: {error!r}")
 
     def stop(self) -> None:
         """The caller holds the engine's lock, so this thread does nothing more."""
