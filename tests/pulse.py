@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -23,9 +24,13 @@ _SET_PARENT_DEATH_SIGNAL = 1
 def _spawn(command, environment, **options):
     """Start a process that ends with this one, however that ends."""
     prctl = ctypes.CDLL(None).prctl
-    return subprocess.Popen(
-        command, env=environment, preexec_fn=lambda: prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGKILL), **options
-    )
+
+    def prepare():
+        prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
+        with suppress(PermissionError):  # a desktop's server has this priority; without it, load makes it drop buffers
+            os.sched_setscheduler(0, os.SCHED_RR, os.sched_param(5))
+
+    return subprocess.Popen(command, env=environment, preexec_fn=prepare, **options)
 
 
 def _wait_for(condition, what):
