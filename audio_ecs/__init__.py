@@ -3,6 +3,7 @@
 from audio_ecs.assets.clip import Clip
 from audio_ecs.assets.library import ClipLibrary
 from audio_ecs.components.bus import Bus, BusSnapshot, Ducking, Snapshot
+from audio_ecs.components.cue import Cue, CueOrder, WhenFull
 from audio_ecs.components.effects import (
     Band,
     BandPass,
@@ -16,6 +17,20 @@ from audio_ecs.components.effects import (
     HighPass,
     Limiter,
     LowPass,
+)
+from audio_ecs.components.footsteps import Footsteps
+from audio_ecs.components.music import (
+    Intensity,
+    MusicLevel,
+    MusicState,
+    Piece,
+    Playlist,
+    PlaylistMode,
+    Score,
+    Stem,
+    Sync,
+    TempoChange,
+    Track,
 )
 from audio_ecs.components.occluder import AudioOccluder
 from audio_ecs.components.recipe import Recipe, Synth
@@ -32,7 +47,21 @@ from audio_ecs.output.device import DeviceOutput
 from audio_ecs.output.offline import OfflineOutput
 from audio_ecs.systems.adapter import PositionFrom
 from audio_ecs.systems.audio_system import AudioSystem
-from audio_ecs.systems.events import AudioEvent, DeviceChanged, EndReason, SoundEnded
+from audio_ecs.systems.cues import Cues
+from audio_ecs.systems.events import (
+    AudioEvent,
+    Bar,
+    Beat,
+    DeviceChanged,
+    EndReason,
+    Foot,
+    Footfall,
+    Footstep,
+    SoundEnded,
+    TrackChanged,
+)
+from audio_ecs.systems.footsteps import Walkers
+from audio_ecs.systems.music.controls import Music
 from audio_ecs.systems.sound import Sound
 from audio_ecs.systems.stats import Stats
 
@@ -47,6 +76,8 @@ __all__ = [
     "Band",
     "BandPass",
     "BandShape",
+    "Bar",
+    "Beat",
     "Bus",
     "BusSnapshot",
     "Chorus",
@@ -54,6 +85,9 @@ __all__ = [
     "ClipError",
     "ClipLibrary",
     "Compressor",
+    "Cue",
+    "CueOrder",
+    "Cues",
     "Delay",
     "DeviceChanged",
     "DeviceError",
@@ -67,13 +101,24 @@ __all__ = [
     "EndReason",
     "Equalizer",
     "Falloff",
+    "Foot",
+    "Footfall",
+    "Footstep",
+    "Footsteps",
     "HighPass",
+    "Intensity",
     "Limiter",
     "LowPass",
     "Meter",
     "Mixer",
+    "Music",
+    "MusicLevel",
+    "MusicState",
     "OfflineOutput",
     "OnFinish",
+    "Piece",
+    "Playlist",
+    "PlaylistMode",
     "PositionFrom",
     "Recipe",
     "Reverb",
@@ -81,6 +126,7 @@ __all__ = [
     "ReverbPreset",
     "ReverbZone",
     "SceneError",
+    "Score",
     "Settings",
     "SideView",
     "Snapshot",
@@ -89,9 +135,16 @@ __all__ = [
     "Space",
     "Space3D",
     "Stats",
+    "Stem",
+    "Sync",
     "Synth",
+    "TempoChange",
     "TopDown",
+    "Track",
+    "TrackChanged",
     "Transform",
     "UnknownFieldError",
+    "Walkers",
+    "WhenFull",
     "list_devices",
 ]

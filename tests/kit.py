@@ -17,7 +17,7 @@ def add_tone(audio, frequency_hz=440, seconds=1.0, name="tone", rate=RATE, ampli
 
 def add_steady(audio, name="steady", value=0.5, seconds=1.0):
     """A constant, so that every output sample reads as a gain."""
-    return audio.clips.add(name, np.full(round(seconds * RATE), value), RATE)
+    return audio.clips.add(name, np.full(round(seconds * RATE), value, float), RATE)
 
 
 def add_ramp(audio, seconds=4.0, name="ramp", **options):

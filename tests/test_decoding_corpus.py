@@ -6,9 +6,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import soxr
+from kit import DELAY
 
+from audio_ecs import OfflineOutput
 from audio_ecs.assets.decode import open_reader
 from audio_ecs.errors import ClipError
+from audio_ecs.testing import level_db
 
 CORPUS = Path(os.environ.get("AUDIO_ECS_CORPUS", ""))
 if not (CORPUS / "manifest.tsv").is_file():
@@ -105,3 +109,29 @@ def test_surround_mixes_down_by_its_channel_order(extension):
 )
 def test_loop_points(name, loop):
     assert open_or_skip(name).loop == loop
+
+
+@pytest.mark.parametrize("name", sorted(name for name, row in ROWS.items() if row["kind"] == "ordinary"))
+def test_ordinary_files_play_at_their_length_level_and_pitch(make_audio, name):
+    reader, audio = open_or_skip(name), make_audio(assets=CORPUS)
+    rate, start = reader.sample_rate, max(0, reader.frames // reader.sample_rate - 1)
+    ending = reader.read(start * rate, reader.frames - start * rate) * (0.25 * reader.channels / 2) ** 0.5
+    expected = soxr.resample(np.pad(ending, ((0, rate), (0, 0))), rate, 48_000, "VHQ")
+    sound = audio.play(name, volume=0.5, start_offset=start)
+    frames = audio.render(len(ending) / rate + 0.02)[DELAY:]
+    error = (frames - expected[: len(frames)])[4800 if start else 0 :]
+    assert level_db(error) < max(level_db(ending) - 25, -90) and not sound.active
+
+
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize(
+    "name", ["loops/boss.ogg", "loops/carrousel.ogg", *(f"exports/loop_length.{kind}" for kind in ("flac", "mp3"))]
+)
+def test_tagged_loops_wrap_to_the_sample(make_audio, name, stream):
+    reader = open_or_skip(name)
+    (start, end), rate = reader.loop, reader.sample_rate
+    audio = make_audio(OfflineOutput(rate), assets=CORPUS)
+    audio.play(audio.clips.load(name, stream=stream), loop=True, volume=0.5, start_offset=(end - 10_000) / rate)
+    expected = np.concatenate([reader.read(end - 9000, 9000), reader.read(start, 9000)]) / 2
+    frames = audio.render(0.5)[1000 + round(audio.mixer.limiter_delay * rate) :]
+    assert np.abs(frames[:18_000] - expected).max() < 1e-6

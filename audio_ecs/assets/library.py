@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from contextlib import ExitStack
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeAlias
 
@@ -22,13 +23,23 @@ from audio_ecs.components.recipe import Recipe, Synth
 from audio_ecs.errors import AudioValueError, ClipError, suggestion
 from audio_ecs.mixer.renderer import Renderer
 
-ClipKey: TypeAlias = str | tuple[str, ...]
-"""A clip's name, or the names of several to play without gaps."""
+
+@dataclass(frozen=True)
+class Looped:
+    """A clip with other loop points than its own."""
+
+    name: str
+    start: float | None
+    end: float | None
+
+
+ClipKey: TypeAlias = str | tuple[str, ...] | Looped
+"""A clip's name, or what is made from clips: a tuple plays them without gaps."""
 Opener: TypeAlias = Callable[[], Reader]
 
 AUDIO_SUFFIXES = {".wav", ".ogg", ".oga", ".mp3", ".flac", ".aif", ".aiff", ".opus", ".m4a", ".aac", ".webm"}
 _SYNTH_RATE = 48_000
-_LISTS_KEPT = 16
+_DERIVED_KEPT = 40
 
 
 def _name(label: str, value: PathOrName) -> str:
@@ -43,7 +54,7 @@ class ClipLibrary:
         self.feeder = StreamFeeder(renderer, live)
         self._renderer, self._on_unload = renderer, on_unload
         self._clips: dict[str, Clip] = {}
-        self._lists: dict[tuple[str, ...], Clip] = {}
+        self._derived: dict[ClipKey, Clip] = {}
         self._in_memory: dict[str, Opener] = {}
         self._loading: dict[ClipKey, Future[Clip]] = {}
         self._workers = ThreadPoolExecutor(os.cpu_count(), "audio_ecs loader")
@@ -141,6 +152,10 @@ class ClipLibrary:
             return self._clips[name].origin
         return ClipOrigin(recipe=Recipe(name)) if name in tuple(Synth) else ClipOrigin(file=name)
 
+    def exists(self, name: str) -> bool:
+        file = None if name in self._clips else self.origin_of(name).file
+        return file is None or os.path.isfile(self.path_of(file))
+
     def build(self, name: str, origin: ClipOrigin, opener: Opener | None = None) -> Clip:
         """Make a clip without keeping it. Any thread may call this."""
         reader = (opener or self._opener(name, origin))()
@@ -162,10 +177,10 @@ class ClipLibrary:
         return [future.result() for future in futures if not isinstance(future.exception(), ClipError)], errors
 
     def keep(self, clip: Clip, key: ClipKey | None = None) -> Clip:
-        if isinstance(key, tuple):
-            self._lists[key] = clip
-            if len(self._lists) > _LISTS_KEPT:
-                del self._lists[next(iter(self._lists))]
+        if key is not None and not isinstance(key, str):
+            self._derived[key] = clip
+            if len(self._derived) > _DERIVED_KEPT:
+                del self._derived[next(iter(self._derived))]
         else:
             in_memory = self._in_memory.get(clip.name) if clip.origin.in_memory else None
             self._forget(clip.name)
@@ -178,7 +193,7 @@ class ClipLibrary:
 
     def fetch(self, key: ClipKey, wait: bool) -> Clip | None:
         """The clip, loaded now if `wait`. Otherwise it loads on another thread, and is None until it has."""
-        clip = self._clips.get(key) if isinstance(key, str) else self._lists.get(key)
+        clip = self._clips.get(key) if isinstance(key, str) else self._derived.get(key)
         if clip is not None:
             return clip
         future = self._loading.get(key)
@@ -209,7 +224,7 @@ class ClipLibrary:
     def _forget(self, name: str) -> None:
         self._clips.pop(name, None)
         self._in_memory.pop(name, None)
-        self._lists = {key: clip for key, clip in self._lists.items() if name not in key}
+        self._derived = {key: clip for key, clip in self._derived.items() if name not in names_in(key)}
         self._loading = {key: future for key, future in self._loading.items() if name not in names_in(key)}
 
     def _opener(self, name: str, origin: ClipOrigin) -> Opener:
@@ -226,12 +241,17 @@ class ClipLibrary:
         if isinstance(key, str):
             origin = self.origin_of(key)
             return lambda: self.build(key, origin)
+        if isinstance(key, Looped):
+            origin = self.origin_of(key.name)
+            start = origin.loop_start if key.start is None else key.start
+            origin = replace(origin, loop_start=start, loop_end=origin.loop_end if key.end is None else key.end)
+            return lambda: self.build(key.name, origin)
         openers = [self._opener(name, self.origin_of(name)) for name in key]
         return lambda: self.build(" + ".join(key), ClipOrigin(), lambda: _join(openers))
 
 
 def names_in(key: ClipKey) -> tuple[str, ...]:
-    return (key,) if isinstance(key, str) else key
+    return (key,) if isinstance(key, str) else (key.name,) if isinstance(key, Looped) else key
 
 
 def _join(openers: Iterable[Opener]) -> Reader:

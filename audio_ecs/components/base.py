@@ -74,9 +74,11 @@ class Component:
         """Raise if the fields given to the constructor contradict each other."""
 
     def check_all(self) -> None:
-        """Check every field again, as its lists may have been edited in place."""
+        """Check every field again, as its lists and dicts may have been edited in place."""
         for name in self.kinds:
-            self.check_field(name, getattr(self, name))
+            value = getattr(self, name)
+            if (converted := self.check_field(name, value)) is not value and converted != value:
+                _store(self, name, converted)
         self.check_together()
 
     @classmethod

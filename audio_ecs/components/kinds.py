@@ -6,7 +6,7 @@ A field names its kind in its annotation. The scene format and its schema are de
 import math
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from numbers import Integral, Real
@@ -138,14 +138,43 @@ class Maybe(Kind):
 
 @dataclass(frozen=True)
 class Part(Kind):
-    """Another component, of this class or a subclass."""
+    """Another component, of this class or a subclass. With `shorthand`, its first fields can stand for it."""
 
     base: type
+    shorthand: bool = False
 
     def check(self, value: Any) -> Any:
-        if not isinstance(value, self.base):
+        if isinstance(value, self.base):
+            return value
+        if not self.shorthand:
             raise ValueError(f"takes only {self.base.__name__} objects")
-        return value
+        return self.base(*value) if isinstance(value, (list, tuple)) else self.base(value)
+
+
+@dataclass(frozen=True)
+class SomeFields(Kind):
+    """A dict of values for another component's fields."""
+
+    base: Any
+    barred: tuple[str, ...]
+
+    def check(self, value: Any) -> dict[str, Any]:
+        if not isinstance(value, dict) or any(name in value for name in self.barred):
+            raise ValueError(f"must be a dict of {self.base.__name__} fields, other than {' and '.join(self.barred)}")
+        return {name: self.base.check_field(name, item) for name, item in value.items()}
+
+
+@dataclass(frozen=True)
+class Interval(Kind):
+    """A lowest and a highest number. One number stands for both."""
+
+    kind: Number
+
+    def check(self, value: Any) -> tuple[float, float]:
+        ends = [self.kind.check(end) for end in (value if isinstance(value, (list, tuple)) else (value, value))]
+        if len(ends) != 2 or ends[0] > ends[1]:
+            raise ValueError("must be a number, or a lowest and a highest")
+        return ends[0], ends[1]
 
 
 @dataclass(frozen=True)
@@ -211,10 +240,16 @@ if TYPE_CHECKING:
     Vector: TypeAlias = Converted[glm.vec3, VectorLike]
     OptionalVector: TypeAlias = Converted[glm.vec3 | None, VectorLike | None]
     Rotation: TypeAlias = Converted[glm.quat, glm.quat | Iterable[float]]
+    File: TypeAlias = Converted[str, PathOrName]
+    OptionalFile: TypeAlias = Converted[str | None, PathOrName | None]
+    Files: TypeAlias = Converted[list[str], Sequence[PathOrName]]
 else:
     Vector = Annotated[glm.vec3, Coordinates()]
     OptionalVector = Annotated[glm.vec3 | None, Maybe(Coordinates())]
     Rotation = Annotated[glm.quat, Quaternion()]
+    File = Annotated[str, FileOrName()]
+    OptionalFile = Annotated[str | None, Maybe(FileOrName())]
+    Files = Annotated[list[str], ListOf(FileOrName())]
 
 
 def fresh(factory: Callable[[], Any]) -> Any:

@@ -15,7 +15,7 @@ OptionalLength = Annotated[float | None, Maybe(Number(1e-6))]
 
 
 def _from_columns(*columns: glm.vec3) -> glm.mat3x3:
-    return glm.mat3(*columns)  # type: ignore[call-overload, no-any-return]
+    return glm.mat3(*columns)
 
 
 @component

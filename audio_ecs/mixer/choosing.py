@@ -9,6 +9,7 @@ from audio_ecs.mixer.rows import RESTORE, START, STOP, UNLIMITED_VOICES, Pool, R
 from audio_ecs.mixer.state import MASTER, NOBODY, MixerState
 
 INAUDIBLE = 1e-5
+TRAVEL_METRES_PER_SECOND = 343.0
 SOON_SECONDS = 0.25
 """A start due within this time competes for a voice. A later one gets a voice only if there is one to spare."""
 
@@ -22,9 +23,12 @@ _NO_RANK = 0
 
 
 @inlined
-def first_wait(row: Row, mixer: MixerState, clock: int) -> int:
+def first_wait(pool: Pool, row: Row, mixer: MixerState, clock: int) -> int:
     """Frames from `clock` until a new sound starts."""
-    wait = int(row.fields.delay * mixer.sample_rate + 0.5)
+    delay = row.fields.delay
+    if row.travels and is_spatial(pool, row) and row.hearing.distance_gain > 0:
+        delay += row.hearing.distance / (pool.surroundings.units_per_metre * TRAVEL_METRES_PER_SECOND)
+    wait = int(min(delay, 1e9) * mixer.sample_rate + 0.5)
     if not math.isnan(row.fields.start_at):
         wait += int(row.fields.start_at * mixer.sample_rate + 0.5) - clock
     return max(wait, 0)
@@ -51,7 +55,7 @@ def _rank(pool: Pool, mixer: MixerState, index: int, clock: int) -> int:
 
     wait = row.starts_at - clock
     if row.requests & (START | RESTORE):
-        wait = first_wait(row, mixer, clock) if row.requests & START else row.playback.wait
+        wait = first_wait(pool, row, mixer, clock) if row.requests & START else row.playback.wait
     if wait > SOON_SECONDS * mixer.sample_rate and not row.protected:
         return max(1, (1 << _SERIAL_BITS) - wait)
     loudness = int(_STEPS_PER_DOUBLING * math.log2(min(max(row.audibility / INAUDIBLE, 1.0), 1e30)))

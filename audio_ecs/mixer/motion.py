@@ -1,7 +1,7 @@
 """Velocity from positions, smooth under uneven frames and blind to teleports."""
 
 from audio_ecs.dsp.compiler import inlined
-from audio_ecs.dsp.geometry import Xyz, length, point, put
+from audio_ecs.dsp.geometry import Xyz, dot, length, point, put
 from audio_ecs.dsp.structs import F32, Flag, Struct
 from audio_ecs.dsp.vectors import Quad, splat
 
@@ -18,6 +18,7 @@ class Motion(Struct):
     """Distance and time pass through the same two-pole filter, so their ratio is exact for a steady speed."""
 
     known: Flag
+    resting: Flag  # it has been seen to stand still, and all but `position` is zero
     position: Xyz
     recent_speed: F32
     rough_distance: Xyz
@@ -29,9 +30,9 @@ class Motion(Struct):
 @inlined
 def track(motion: Motion, position: Quad, seconds: float, keep: float, units_per_metre: float) -> None:
     """Take in a new position. `keep` is exp(-seconds / SMOOTHING_SECONDS); negative `seconds` are unknown."""
-    if seconds == 0 and motion.known:
-        return
     step = position - point(motion.position)
+    if seconds == 0 or (motion.resting and dot(step, step) == 0):
+        return
     put(motion.position, position)
     speed = length(step) / (seconds * units_per_metre)
     if not (motion.known and seconds > 0 and speed < SPEED_OF_SOUND):
@@ -39,16 +40,20 @@ def track(motion: Motion, position: Quad, seconds: float, keep: float, units_per
         return
     jumped = speed > _JUMP_FACTOR * motion.recent_speed + _JUMP_METRES_PER_SECOND
     motion.recent_speed = max(speed, motion.recent_speed * keep)
+    if motion.resting:
+        motion.resting = False
+        motion.rough_time = motion.time = seconds / max(1 - keep, 1e-9)
     if jumped:
         return
-    old, new = splat(keep if motion.recent_speed > _STILL else 0.0), splat(1 - keep)
-    rough = point(motion.rough_distance) * old + step
+    motion.resting = motion.recent_speed <= _STILL
+    old, new = splat(0.0 if motion.resting else keep), splat(0.0 if motion.resting else 1 - keep)
+    rough = splat(0.0) if motion.resting else point(motion.rough_distance) * old + step
     put(motion.rough_distance, rough)
     put(motion.distance, point(motion.distance) * old + rough * new)
     motion.rough_time = motion.rough_time * keep + seconds
     motion.time = motion.time * keep + motion.rough_time * (1 - keep)
-    if motion.recent_speed <= _STILL:
-        motion.recent_speed = 0.0
+    if motion.resting:
+        motion.recent_speed = motion.rough_time = motion.time = 0.0
 
 
 @inlined

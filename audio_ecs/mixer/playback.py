@@ -6,7 +6,7 @@ from audio_ecs.dsp.compiler import inlined, kernel
 from audio_ecs.dsp.interpolate import ONE
 from audio_ecs.dsp.memory import view
 from audio_ecs.dsp.ramp import Ramp, aim, move
-from audio_ecs.dsp.structs import I64, Flag, Struct
+from audio_ecs.dsp.structs import F64, I64, Flag, Struct
 from audio_ecs.mixer.samples import Samples
 
 LONGEST_SPAN = 1 << 22
@@ -23,6 +23,7 @@ class Playback(Struct):
     pitch: Ramp
     volume: Ramp
     envelope: Ramp  # the fade in and the fade out
+    turning_power: F64  # for an equal-power fade: the power from which it set out
     equal_power: Flag
     looping: Flag
     wrapped: Flag
@@ -32,12 +33,24 @@ class Playback(Struct):
     ended: Flag
 
 
+@kernel
+def _power(playback: Playback) -> float:
+    """Fades that set out together keep their total, from wherever each had got to."""
+    part, start = math.sin(playback.envelope.value * math.pi / 2) ** 2, playback.turning_power
+    return start * part if playback.stopping else start + (1 - start) * part
+
+
 @inlined
 def level(playback: Playback) -> float:
-    envelope = playback.envelope.value
-    if playback.equal_power and envelope < 1:
-        envelope = math.sin(envelope * math.pi / 2)
-    return playback.volume.value * envelope
+    return playback.volume.value * (math.sqrt(_power(playback)) if playback.equal_power else playback.envelope.value)
+
+
+@inlined
+def turn(playback: Playback, stopping: bool) -> None:
+    """Get ready to fade out, or back in."""
+    if playback.equal_power:
+        playback.turning_power, playback.envelope.value = _power(playback), 1.0 if stopping else 0.0
+    playback.stopping, playback.stop_wait = stopping, 0
 
 
 @inlined
@@ -80,9 +93,8 @@ def wrap_or_end(playback: Playback) -> None:
 
 @kernel
 def fade_out(playback: Playback, frames: int) -> None:
-    playback.stopping = True
-    playback.stop_wait = 0
     if playback.begun and not playback.paused and frames > 0:
+        turn(playback, True)
         aim(playback.envelope, 0.0, frames)
     else:
         playback.ended = True

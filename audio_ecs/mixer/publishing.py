@@ -9,7 +9,7 @@ from audio_ecs.dsp.memory import call, view
 from audio_ecs.dsp.ramp import aim
 from audio_ecs.mixer.choosing import first_wait, unchoose
 from audio_ecs.mixer.gate import enter, leave
-from audio_ecs.mixer.playback import Playback, catch_up, fade_out, next_change, wrap_or_end
+from audio_ecs.mixer.playback import Playback, catch_up, fade_out, next_change, turn, wrap_or_end
 from audio_ecs.mixer.rows import FADE, FADE_BACK_IN, RESTORE, SEEK, START, STOP, Pool, Row, put_on_agenda
 from audio_ecs.mixer.samples import Samples
 from audio_ecs.mixer.state import NOBODY, MixerState, Voice
@@ -62,17 +62,19 @@ def _grant(row: Row, index: int, mixer: MixerState) -> None:
     voice.active, voice.row, voice.linger, voice.bus = True, index, -1, row.fields.bus
     voice.playback = row.playback
     voice.streamed = view(Samples, row.samples).streamed
-    in_mid_sound = (row.playback.position > 0 or row.playback.wrapped) and not row.seamless
-    aim(voice.declick, 1.0, mixer.declick_frames if in_mid_sound else 0)
+    voice.mix = row.former_mix
+    spliced_in = row.seamless and mixer.outgoing_played == 0 and mixer.outgoing.frames > 0
+    in_mid_sound = row.playback.position > 0 or row.playback.wrapped
+    aim(voice.declick, 1.0, mixer.declick_frames if in_mid_sound and not spliced_in else 0)
     row.slot = slot
 
 
 @inlined
-def _start(row: Row, mixer: MixerState) -> None:
+def _start(pool: Pool, row: Row, mixer: MixerState) -> None:
     _release(row, mixer)
     playback = row.playback
     playback.envelope.value = 0.0
-    playback.clock, playback.wait = mixer.clock, first_wait(row, mixer, mixer.clock)
+    playback.clock, playback.wait = mixer.clock, first_wait(pool, row, mixer, mixer.clock)
     playback.equal_power = row.equal_power
     aim(playback.envelope, 1.0, _frames(mixer, row.fields.fade_in))
 
@@ -82,9 +84,8 @@ def _seek(row: Row, mixer: MixerState) -> None:
     _release(row, mixer)
     playback = row.playback
     playback.samples = row.samples
-    if not row.requests & RESTORE:
-        playback.position = int(min(row.seek_to * mixer.sample_rate, 2e9) * ONE + 0.5)
-        playback.wrapped = False
+    playback.position = math.floor(min(row.seek_to * mixer.sample_rate, 2e9) * ONE + 0.5)
+    playback.wrapped &= row.requests & RESTORE != 0
     playback.looping = row.fields.loop
     wrap_or_end(playback)
 
@@ -106,7 +107,7 @@ def _carry_out_requests(pool: Pool, row: Row, mixer: MixerState) -> None:
     elif row.slot == NOBODY and row.playback.clock >= 0:
         catch_up(row.playback, mixer.clock)
     if requests & START and not _playback_of(row, mixer).begun:
-        _start(row, mixer)
+        _start(pool, row, mixer)
     if requests & SEEK:
         _seek(row, mixer)
     playback = _playback_of(row, mixer)
@@ -124,8 +125,10 @@ def _carry_out_requests(pool: Pool, row: Row, mixer: MixerState) -> None:
     elif playback.volume.target != fields.volume:
         aim(playback.volume, fields.volume, pool.glide if row.slot != NOBODY and playback.begun else 0)
     if requests & FADE_BACK_IN:
-        playback.stopping, playback.stop_wait = False, 0
-        aim(playback.envelope, 1.0, max(_frames(mixer, fields.fade_in), mixer.declick_frames))
+        playback.stop_wait = 0
+        if playback.stopping:
+            turn(playback, False)
+            aim(playback.envelope, 1.0, max(_frames(mixer, fields.fade_in), mixer.declick_frames))
     if requests & STOP:
         _stop(row, playback, mixer)
     row.requests = 0
@@ -137,9 +140,11 @@ def _steer(pool: Pool, row: Row, voice: Voice) -> None:
     mix, goal = voice.mix, row.mix
     voice.goal = goal
     voice.direction = row.bearing
+    if row.seamless:
+        mix.dullness = goal.dullness
     moved = mix.left != goal.left or mix.right != goal.right or mix.second_left != goal.second_left
     moved |= mix.second_right != goal.second_right or mix.send != goal.send or mix.dullness != goal.dullness
-    voice.glide = pool.glide if voice.heard and (moved or row.binaural) else 0
+    voice.glide = pool.glide if (voice.heard or row.seamless) and (moved or row.binaural) else 0
     if voice.glide == 0:
         voice.mix = goal
     pitch = min(row.fields.pitch * row.doppler, HIGHEST_PITCH)
@@ -175,16 +180,16 @@ def _voice_or_wait(pool: Pool, index: int, mixer: MixerState) -> None:
             mixer.voices.slots[row.slot].binaural = pool.surroundings.binaural
     if row.slot != NOBODY:
         _steer(pool, row, mixer.voices.slots[row.slot])
-    else:
+    elif not row.seamless or row.attached:
         aim(row.playback.pitch, row.fields.pitch, 0)
         row.due = next_change(row.playback)
     playback = _playback_of(row, mixer)
     row.playback.stopping = playback.stopping
     row.level = playback.volume.value * (playback.envelope.value if playback.stopping else 1.0)
     row.starts_at = mixer.clock + playback.wait
-    row.seamless = False
-    if not playback.paused:
-        row.favoured = row.slot != NOBODY or playback.wait > 0 or playback.samples == 0
+    row.seamless &= not row.attached
+    if row.attached and not playback.paused:
+        row.favoured = row.slot != NOBODY or playback.wait > 0
 
 
 @inlined
@@ -202,11 +207,10 @@ def _splice(mixer: MixerState) -> None:
 def publish(pool: Pool, mixer: MixerState) -> int:
     """Publish the agenda. Returns how many sounds have ended, which are then first in `pool.ended`."""
     pool.ended_count = 0
-    if pool.agenda_count == 0 and not mixer.voices.finished:
+    if pool.agenda_count == 0 and not (mixer.voices.finished or pool.splice):
         return 0
     enter(mixer.gate)
     if pool.splice:
-        pool.splice = False
         _splice(mixer)
     if mixer.voices.finished:
         mixer.voices.finished = False
@@ -215,6 +219,11 @@ def publish(pool: Pool, mixer: MixerState) -> int:
                 put_on_agenda(pool, pool.chosen[place])
     for position in range(pool.agenda_count):
         _settle(pool, pool.agenda[position], mixer)
+    if pool.splice:
+        pool.splice = False
+        for slot in range(mixer.voices.used):
+            if mixer.voices.slots[slot].row == NOBODY:  # the splice has its fade-out already
+                mixer.voices.slots[slot].linger = 0
     for position in range(pool.agenda_count):
         index = pool.agenda[position]
         pool.rows[index].on_agenda = False

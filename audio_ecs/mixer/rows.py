@@ -114,7 +114,9 @@ class Row(Struct):
     stop_seconds: F64
     stop_at: F64
     equal_power: Flag
-    seamless: Flag  # its first voice needs no fade-in
+    travels: Flag  # it starts when it would reach the listener
+    seamless: Flag  # it was being heard in a saved game, at `former_mix`
+    former_mix: Mix
     playback: Playback  # stale while it has a voice
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Protocol, Self
 
 import esper
+from numpy.random import PCG64
 from pyglm import glm
 
 from audio_ecs.assets.library import ClipLibrary
@@ -31,6 +32,8 @@ from audio_ecs.systems.events import AudioEvent, DeviceChanged, EndReason
 from audio_ecs.systems.housekeeping import Housekeeper
 from audio_ecs.systems.listeners import Camera
 from audio_ecs.systems.membership import record_of, structure_token
+from audio_ecs.systems.music.controls import Music
+from audio_ecs.systems.music.director import Director
 from audio_ecs.systems.push import Push
 from audio_ecs.systems.sound import Sound
 from audio_ecs.systems.spatial_gains import SpatialGains
@@ -42,6 +45,7 @@ from audio_ecs.systems.sync_transforms import SyncTransforms
 _RENDER_TICK = 1 / 60
 _VOICE_LIMIT = Whole(1, 16_384)
 _POSITION = Coordinates()
+_SEED = Whole(-(2**63), 2**64)
 
 
 class Stage(Protocol):
@@ -63,6 +67,10 @@ class AudioSystem(esper.Processor):
 
     Attributes:
         events: The last tick's events.
+        music: Tracks, beats and stingers.
+        cues: Sounds with variety, by name.
+        footsteps: For reporting stairs, jumps and landings.
+        acoustics: Rooms, walls and the head.
     """
 
     def __init__(
@@ -86,7 +94,7 @@ class AudioSystem(esper.Processor):
         output.open()
         try:
             self.engine = engine = Engine(output, max_voices, folder, space, position)
-            engine.sounds.random.seed(checked("seed", Whole(-(2**63), 2**64), seed))
+            engine.sounds.random.bit_generator.state = PCG64(checked("seed", _SEED, seed) % 2**64).state
             engine.settings.hrtf = hrtf  # type: ignore[assignment]
             engine.settings.device = output.device if isinstance(output, DeviceOutput) else None
             self.surroundings = Surroundings(engine)
@@ -96,9 +104,13 @@ class AudioSystem(esper.Processor):
             raise
         self.events: list[AudioEvent] = []
         self.sync = SyncTransforms(engine)
+        self.director = Director(engine)
+        self.music = Music(engine, self.director)
+        self.cues, self.footsteps = engine.sounds.cues, self.sync.walkers
         self.acoustics = Acoustics(engine, self.surroundings.headphones)
         self.processors: list[Stage] = [
             self.sync,
+            self.director,
             StealVoices(engine),
             SpatialGains(engine, self.acoustics),
             Push(engine),
@@ -108,7 +120,7 @@ class AudioSystem(esper.Processor):
         output.start(engine.renderer)
         if isinstance(output, DeviceOutput):
             output.on_status = lambda status: engine.sounds.events.append(DeviceChanged(status))
-            self._housekeeper = Housekeeper(engine, output, lambda: None)
+            self._housekeeper = Housekeeper(engine, output, self.director.carry_on)
             self._housekeeper.start()
             atexit.register(self.close)
 
@@ -136,6 +148,12 @@ class AudioSystem(esper.Processor):
     def time(self) -> float:
         """The audio clock: seconds of sound mixed so far. `start_at` counts on it."""
         return self.engine.renderer.time
+
+    @property
+    def heard_time(self) -> float:
+        """The time on that clock that is reaching the player's ears. Live, it moves smoothly between ticks."""
+        with self.engine.lock:
+            return self.director.clock.now()
 
     @property
     def stats(self) -> Stats:
@@ -206,6 +224,8 @@ class AudioSystem(esper.Processor):
                 for processor in self.processors:
                     processor.process(tick)
                     moments.append(time.perf_counter())
+                if self.director.players:
+                    self.director.announce()
                 world.token = token
             finally:
                 sounds.in_tick = False
@@ -259,7 +279,8 @@ class AudioSystem(esper.Processor):
     def sound(self, entity: int) -> Sound:
         """The handle on an entity's source or music."""
         with self.engine.lock:
-            sound = self.sync.sound_of(self.engine.current_world(), entity)
+            world = self.engine.current_world()
+            sound = self.sync.sound_of(world, entity) or self.director.sound_of(world, entity)
         if sound is None:
             raise AudioValueError(f"entity {entity!r} has no AudioSource, and no MusicState that is playing")
         return sound

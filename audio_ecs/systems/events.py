@@ -45,3 +45,63 @@ class DeviceChanged(AudioEvent):
 
     name: ClassVar[str] = "audio_device_changed"
     status: DeviceStatus
+
+
+@dataclass(frozen=True, slots=True)
+class TrackChanged(AudioEvent):
+    """Another track has reached the ears, or None when the music ends."""
+
+    name: ClassVar[str] = "track_changed"
+    track: str | None
+    bus: str
+
+
+@dataclass(frozen=True, slots=True)
+class Beat(AudioEvent):
+    """A beat has reached the ears. `time` is its exact place on the audio clock, and the counts start at 0."""
+
+    name: ClassVar[str] = "music_beat"
+    time: float
+    beat: int
+    bar: int
+    beat_in_bar: int
+    track: str
+    bus: str
+
+
+@dataclass(frozen=True, slots=True)
+class Bar(AudioEvent):
+    """Comes just before the first `Beat` of each bar."""
+
+    name: ClassVar[str] = "music_bar"
+    time: float
+    bar: int
+    track: str
+    bus: str
+
+
+class Foot(StrEnum):
+    """Which foot fell."""
+
+    LEFT = "left"
+    RIGHT = "right"
+
+
+class Footfall(StrEnum):
+    """What a foot did."""
+
+    STEP = "step"
+    JUMP = "jump"
+    LANDING = "landing"
+
+
+@dataclass(frozen=True, slots=True)
+class Footstep(AudioEvent):
+    """An entity with `Footsteps` has made a sound."""
+
+    name: ClassVar[str] = "footstep"
+    entity: int
+    kind: Footfall
+    foot: Foot
+    surface: str
+    sound: "Sound"

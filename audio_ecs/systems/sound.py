@@ -35,6 +35,8 @@ class Run:
     announced = True  # by an event at its end
     volume_scale = 1.0  # from a cue
     pitch_scale = 1.0
+    exact = False  # `seek_to` may lie between frames
+    restored = False  # from a saved game, and yet to have its first tick
 
     def __init__(self, sound: "Sound", row: int, key: ClipKey) -> None:
         self.sound, self.row, self.key = sound, row, key
@@ -62,9 +64,10 @@ class Sound(_SourceFields):
     retired = False
     playing_when_added = True
     last_error: str | None = None
+    lent: dict[str, Any] | None = None  # the source's fields that came from its cue
 
-    def __init__(self, sounds: "Sounds", source: AudioSource, number: int) -> None:
-        self.source, self.id, self._sounds = source, number, sounds
+    def __init__(self, sounds: "Sounds", source: AudioSource) -> None:
+        self.source, self.id, self._sounds = source, next(sounds.ids), sounds
 
     @property
     def playhead(self) -> float:
@@ -128,13 +131,16 @@ class Sound(_SourceFields):
         write_quietly(self.source, "volume", volume)
         self._sounds.fade(self, before, seconds)
 
+    def _write(self, name: str, value: Any) -> None:
+        self._sounds.write(self, name, value)
+
     def __repr__(self) -> str:
         return f"<Sound {self.id}: {self.source.clip!r}>"
 
 
 def _live_field(name: str) -> property:
     def write(sound: Sound, value: Any) -> None:
-        sound._sounds.write(sound, name, value)
+        sound._write(name, value)
 
     return property(lambda sound: getattr(sound.source, name), write)
 

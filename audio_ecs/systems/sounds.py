@@ -2,11 +2,14 @@
 
 import itertools
 import math
-import random
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from threading import RLock
 from typing import Any
 
+import numpy as np
+
+from audio_ecs.assets.clip import Clip
 from audio_ecs.assets.library import ClipKey, ClipLibrary, names_in
 from audio_ecs.components.base import Watcher, write_quietly
 from audio_ecs.components.source import AudioSource
@@ -15,9 +18,10 @@ from audio_ecs.errors import AudioError, AudioValueError
 from audio_ecs.logs import Warnings
 from audio_ecs.mixer.bus_tree import BusTree
 from audio_ecs.mixer.pool import SoundPool
-from audio_ecs.mixer.rows import FADE, SEEK, START, STOP, Row
+from audio_ecs.mixer.rows import FADE, RESTORE, SEEK, START, STOP, Row
 from audio_ecs.systems.adapter import Poses
 from audio_ecs.systems.anchors import VECTOR_FIELDS, Anchors
+from audio_ecs.systems.cues import Cues
 from audio_ecs.systems.events import AudioEvent, EndReason, SoundEnded
 from audio_ecs.systems.fields import write_fields
 from audio_ecs.systems.sound import Run, Sound
@@ -45,24 +49,23 @@ class Sounds:
         self.pool, self.clips, self.buses, self.poses = pool, clips, buses, poses
         self.lock, self.warnings = lock, warnings
         self.anchors = Anchors(pool, poses)
-        self.random = random.Random()
+        self.random = np.random.default_rng(0)
+        self.cues = Cues(clips, self.random, warnings)
         self.runs: dict[int, Run] = {}
         self.events: list[AudioEvent] = []
         self.finished: list[Sound] = []
         """Entities' sounds that have played to the end, for the tick to clear away."""
         self.active_world: World | None = None
-        self.in_tick = self.closed = False
+        self.in_tick = self.closed = self._batching = False
         self.watcher: Watcher[list[Sound]] = Watcher(self._note_write)
-        self.choose_variant: Callable[[Run], bool] | None = None
-        """Turns a cue's name into a clip's. False refuses the start."""
         self.waiting: dict[int, Run] = {}
         """Runs that have yet to be given their clips: those are loading, or the runs need a tick's positions."""
         self._changed: dict[Sound, set[str]] = {}
         self._listed: dict[Sound, list[str]] = {}
-        self._numbers, self._serials = itertools.count(1), itertools.count(1)
+        self.ids, self._serials = itertools.count(1), itertools.count(1)
 
     def new(self, source: AudioSource) -> Sound:
-        return Sound(self, source, next(self._numbers))
+        return Sound(self, source)
 
     def begin(self, sound: Sound, key: ClipKey) -> tuple[Run, Row]:
         """Give a sound a row, which has its place but not yet its fields."""
@@ -86,18 +89,21 @@ class Sounds:
             return
         write_quietly(source, "playing", True)
         sound.group_paused = False
-        run, row = self.begin(sound, "")
+        run = None
         try:
-            run.key = clip_key(source)
+            if self.cues.by_name or sound.lent:
+                self.cues.lend_defaults(sound)
+            run, row = self.begin(sound, clip_key(source))
             if type(source.clip) is list:
                 self._listed[sound] = list(source.clip)
-            if self.choose_variant and not self.choose_variant(run):
+            if self.cues.by_name and not self._pick_variants(run, row):
                 self.stop(sound, EndReason.REFUSED, 0.0)
                 return
             write_fields(run, row, vars(source), self.buses)
             self.pool.request(run.row, row, START)
             run.clip = self.clips.fetch(run.key, wait_for_clip or not self.clips.live)
         except AudioError as error:
+            run = run or self.begin(sound, "")[0]
             if not wait_for_clip:
                 self.fail(run, str(error))
                 return
@@ -109,10 +115,19 @@ class Sounds:
         else:
             self.give_clip(run, row)
 
+    def start_with(self, sound: Sound, key: ClipKey, clip: Clip, seconds: float, exact: bool) -> Run:
+        """Start an unpositioned sound whose clip is at hand, from a time in it."""
+        run, row = self.begin(sound, key)
+        run.clip, run.seek_to, run.exact = clip, seconds, exact
+        write_fields(run, row, vars(sound.source), self.buses)
+        self.pool.request(run.row, row, START)
+        self.give_clip(run, row)
+        return run
+
     def start_waiting(self, positioned: bool) -> None:
         for run in list(self.waiting.values()):
             row = self.pool.table[run.row]
-            if row.positioned and not positioned:
+            if (row.positioned or run.restored) and not positioned:
                 continue
             try:
                 run.clip = run.clip or self.clips.fetch(run.key, wait=not self.clips.live)
@@ -131,10 +146,11 @@ class Sounds:
         seconds = source.start_offset if run.seek_to is None else run.seek_to
         if source.random_start and run.seek_to is None:
             seconds += self.random.random() * (clip.loop_end if source.loop else clip.duration - seconds)
-        if seconds > 0:  # a whole frame needs no interpolation
+        if seconds > 0 and not run.exact:  # a whole frame needs no interpolation
             seconds = round(seconds * self.pool.renderer.sample_rate) / self.pool.renderer.sample_rate
         row.samples, row.seek_to, row.attached = clip.data.address, seconds, True
-        self.pool.request(run.row, row, SEEK)
+        self.pool.request(run.row, row, SEEK | (RESTORE if run.restored else START if row.travels else 0))
+        run.restored = False
 
     def place(self, sound: Sound, index: int, row: Row) -> None:
         position = sound.fixed_position
@@ -155,12 +171,12 @@ class Sounds:
             row.motion = type(row.motion)() if anchor is None else row.motion
             self.place(sound, sound.run.row, row)
 
-    def stop(self, sound: Sound, reason: EndReason, fade_out: float | None = None, at: float = math.nan) -> None:
+    def stop(self, sound: Sound, reason: EndReason, fade_out: float | None = None) -> None:
         write_quietly(sound.source, "playing", False)
         if sound.run:
-            self.stop_run(sound.run, reason, sound.source.fade_out if fade_out is None else fade_out, at)
+            self.stop_run(sound.run, reason, sound.source.fade_out if fade_out is None else fade_out)
 
-    def stop_run(self, run: Run, reason: EndReason, fade_out: float, at: float = math.nan) -> None:
+    def stop_run(self, run: Run, reason: EndReason, fade_out: float) -> None:
         row = self.pool.table[run.row]
         if run.reason is EndReason.FINISHED:
             run.reason = reason
@@ -168,6 +184,10 @@ class Sounds:
             fade_out = min(fade_out, row.stop_seconds)
         elif row.playback.stopping and fade_out >= row.stop_seconds > 0:
             return
+        self.request_stop(run, fade_out)
+
+    def request_stop(self, run: Run, fade_out: float, at: float = math.nan) -> None:
+        row = self.pool.table[run.row]
         row.stop_seconds, row.stop_at = fade_out, at
         self.pool.request(run.row, row, STOP)
         if fade_out == 0 and math.isnan(at):
@@ -197,9 +217,21 @@ class Sounds:
 
     def flush(self, everything: bool = False) -> None:
         """Publish now, unless a tick is about to."""
-        if not (self.in_tick or self.closed):
+        if not (self.in_tick or self.closed or self._batching):
+            self.buses.sync_effects()
             self.pool.prepare(everything)
             self.publish()
+
+    @contextmanager
+    def batch(self) -> Iterator[None]:
+        """Take the lock, and publish all that is done within from one sample on."""
+        with self.lock:
+            outer, self._batching = self._batching, True
+            try:
+                yield
+            finally:
+                self._batching = outer
+                self.flush()
 
     def publish(self) -> None:
         ended = [self._end(index) for index in self.pool.publish()]
@@ -212,7 +244,7 @@ class Sounds:
             if name == "bus":
                 self.buses.node(value)
             setattr(sound.source, name, value)
-            if sound.entity is None and getattr(sound.source, name) != before:
+            if id(sound.source) not in self.watcher.targets and getattr(sound.source, name) != before:
                 self._note_write([sound], name)
             self._apply_pending(sound)
             self.flush()
@@ -242,7 +274,7 @@ class Sounds:
         with self.lock:
             self._apply_pending(sound)
             if run := sound.run:
-                run.seek_to = seconds
+                run.seek_to, run.exact = seconds, False
                 if run.row not in self.waiting and run.clip:
                     self.give_clip(run, self.pool.table[run.row])
                     self.flush()
@@ -277,6 +309,20 @@ class Sounds:
                 if name in names_in(run.key):
                     self.stop_run(run, EndReason.UNLOADED, 0.0)
             self.flush()
+
+    def _pick_variants(self, run: Run, row: Row) -> bool:
+        """Put clips in place of cues. False if a cue refuses the start."""
+        cues, key, switch = self.cues, run.key, run.sound.source.switch
+        if isinstance(key, tuple):
+            run.key = tuple(cues.pick(name, switch) for name in key)
+        elif isinstance(key, str) and key in cues.by_name:
+            excess = cues.admit(key, run, self.pool.renderer.time)
+            if excess is None:
+                return False
+            for old in excess:
+                self.stop(old.sound, EndReason.STOPPED)
+            run.key, row.travels = cues.pick(key, switch, run), cues.by_name[key].travel_time
+        return True
 
     def _is_held(self, sound: Sound) -> bool:
         return sound.group_paused or (sound.world is not None and sound.world is not self.active_world)

@@ -4,8 +4,10 @@ import esper
 
 from audio_ecs.components.source import AudioSource
 from audio_ecs.components.spatial import AudioListener
+from audio_ecs.systems.cues import take_back_defaults
 from audio_ecs.systems.engine import Engine, Tick
 from audio_ecs.systems.events import EndReason
+from audio_ecs.systems.footsteps import Walkers
 from audio_ecs.systems.membership import Member, is_alive
 from audio_ecs.systems.sound import Sound
 from audio_ecs.systems.world import World
@@ -19,6 +21,7 @@ _STALL_SECONDS = 0.25
 class SyncTransforms:
     def __init__(self, engine: Engine) -> None:
         self._engine, self._sounds = engine, engine.sounds
+        self.walkers = Walkers(engine)
         self._positions_checked = False
 
     def process(self, tick: Tick) -> None:
@@ -31,6 +34,7 @@ class SyncTransforms:
             self._check_followers(world)
             listeners.refresh()
         sounds.apply_changes()
+        self.walkers.process(tick)
         if sounds.waiting:
             sounds.start_waiting(positioned=True)
         seconds = -tick.seconds if engine.output.live and tick.seconds > _STALL_SECONDS else tick.seconds
@@ -70,6 +74,7 @@ class SyncTransforms:
             del sounds.watcher.targets[id(source)]
         # The component is the game's again, and may be put on another entity as it is.
         sound.source, sound.retired = AudioSource(**{n: v for n, v in vars(source).items() if n in source.kinds}), True
+        take_back_defaults(source, sound.lent)
         sounds.reanchor(sound, None)
         sounds.stop(sound, EndReason.REMOVED)
 

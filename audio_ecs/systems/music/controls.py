@@ -1,0 +1,142 @@
+"""`audio.music`: name pieces, read what is heard, and schedule on the beat."""
+
+import itertools
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
+from typing import Any, TypeVar
+
+from audio_ecs.components.base import checked
+from audio_ecs.components.kinds import Choice, Part, PathOrName, Text, Whole
+from audio_ecs.components.music import Piece, Sync, Track
+from audio_ecs.components.source import AudioSource
+from audio_ecs.errors import ClipError
+from audio_ecs.systems.engine import Engine
+from audio_ecs.systems.music.deck import Deck
+from audio_ecs.systems.music.director import Director
+from audio_ecs.systems.music.player import Player
+from audio_ecs.systems.sound import Sound
+from audio_ecs.systems.sounds import clip_key
+
+P = TypeVar("P", bound=Piece)
+
+
+class Music:
+    """A `MusicState` says what plays. What is read here is what the player hears, on the music bus.
+
+    Beats and bars count from 0, and go back with the track's loop.
+    """
+
+    def __init__(self, engine: Engine, director: Director, bus: str | None = None) -> None:
+        self._engine, self._director, self._bus = engine, director, bus
+
+    def on(self, bus: str) -> "Music":
+        """The same controls, for the `MusicState` on another bus."""
+        return Music(self._engine, self._director, self._engine.mixer.bus(bus).name)
+
+    @property
+    def pieces(self) -> Mapping[str, Piece]:
+        """By name. Their fields are live."""
+        return MappingProxyType(self._director.repertoire.pieces)
+
+    def add(self, name: str, piece: P) -> P:
+        """Name a `Track`, `Playlist` or `Score`. Its files load when it first plays."""
+        name = checked("name", Text(), name)
+        checked("piece", Part(Piece), piece).check_all()
+        for stem in piece.layers() if isinstance(piece, Track) else ():
+            if stem.file not in self._engine.sounds.cues and not self._engine.clips.exists(stem.file):
+                raise ClipError(f"{self._engine.clips.path_of(stem.file)}: there is no such file")
+        with self._engine.lock:
+            self._director.repertoire.keep(name, piece)
+        return piece
+
+    def remove(self, name: str) -> None:
+        """Forget a piece, and fade it out if it is playing."""
+        with self._engine.sounds.batch():
+            self._director.repertoire.forget(name)
+            for player in self._director.players.values():
+                for deck in player.decks:
+                    if name in (deck.entry.programme, deck.entry.track):
+                        deck.stems[0].stop(player.state.crossfade)
+
+    @property
+    def track(self) -> str | None:
+        """The current track's name or file: in a crossfade, the one coming in."""
+        deck, _ = self._heard()
+        return deck.entry.track if deck else None
+
+    @property
+    def position(self) -> float:
+        """Seconds into the track. It moves between ticks, and allows for `settings.latency_offset`."""
+        return self._heard()[1]
+
+    @property
+    def beat(self) -> float | None:
+        """`position` in beats: 2.5 is halfway from the third to the fourth. None with no tempo."""
+        deck, position = self._heard()
+        return deck.tempo.beat_at(position) if deck and deck.tempo else None
+
+    @property
+    def bar(self) -> int | None:
+        """The bar that `beat` is in."""
+        deck, position = self._heard()
+        return deck.tempo.bar_of(int(deck.tempo.beat_at(position) // 1))[0] if deck and deck.tempo else None
+
+    def next_beat(self, skip: int = 0) -> float | None:
+        """The clock time of the first beat that a sound's `start_at` can still meet, or of one `skip` later."""
+        return self._coming(skip, bars=False)
+
+    def next_bar(self, skip: int = 0) -> float | None:
+        """Likewise, for the start of a bar."""
+        return self._coming(skip, bars=True)
+
+    def stinger(self, clip: PathOrName | Sequence[PathOrName], sync: Sync | str = Sync.BEAT, **fields: Any) -> Sound:
+        """Play over the music, from the next beat or bar, with any fields of `AudioSource`. It is never stolen."""
+        sounds, when = self._engine.sounds, checked("sync", Choice(Sync), sync)
+        source = AudioSource(clip, **{"bus": self._bus or "music", **fields})
+        with sounds.batch():
+            if (key := clip_key(source)) not in sounds.cues:
+                sounds.clips.fetch(key, wait=True)  # before the beat is chosen, which loading might miss
+            if player := self._player():
+                source.start_at = player.time_for(when)
+            sound = sounds.new(source)
+            sound.is_music = True
+            sounds.start(sound, wait_for_clip=True)
+        return sound
+
+    def next(self) -> None:
+        """Go on to a playlist's next track."""
+        self._skip(1)
+
+    def previous(self) -> None:
+        """Go back to a playlist's last track."""
+        self._skip(-1)
+
+    def restart(self) -> None:
+        """Play the current track from its start, even if it has ended or was stopped."""
+        self._skip(0)
+
+    def _skip(self, steps: int) -> None:
+        with self._engine.sounds.batch():
+            if player := self._player():
+                player.skip(steps)
+                player.advance(wait=not self._engine.output.live)
+
+    def _player(self) -> Player | None:
+        players = self._director.players
+        player = players.get(self._bus) if self._bus else players.get("music") or next(iter(players.values()), None)
+        if player is None or self._engine.sounds.closed:
+            return None
+        player.observe()
+        return player
+
+    def _heard(self) -> tuple[Deck | None, float]:
+        with self._engine.lock:
+            player, heard = self._player(), self._director.clock.now()
+            deck = player.heard_deck(heard) if player else None
+            return deck, deck.position_of(deck.elapsed_at(heard)) if deck else 0.0
+
+    def _coming(self, skip: int, bars: bool) -> float | None:
+        skip = checked("skip", Whole(0, 10_000), skip)
+        with self._engine.lock:
+            player = self._player()
+            return next(itertools.islice(player.beat_times(bars), skip, None), None) if player else None

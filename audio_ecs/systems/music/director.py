@@ -1,0 +1,117 @@
+"""Second processor: give each bus's player its `MusicState`."""
+
+import itertools
+
+from audio_ecs.components.music import MusicState
+from audio_ecs.output.device import DeviceOutput
+from audio_ecs.systems.engine import Engine, Tick
+from audio_ecs.systems.events import Bar, Beat, TrackChanged
+from audio_ecs.systems.heard_clock import HeardClock
+from audio_ecs.systems.membership import Member
+from audio_ecs.systems.music.deck import Deck
+from audio_ecs.systems.music.player import Player
+from audio_ecs.systems.music.repertoire import Repertoire
+from audio_ecs.systems.sound import Sound
+from audio_ecs.systems.world import World
+
+_OLDEST_BEAT_SECONDS = 2.0
+"""After a long stall, older beats aren't told."""
+_MOST_BEATS_A_TICK = 64
+
+Governor = tuple[World, Member[MusicState]]
+
+
+class Director:
+    """The newest state in the current world governs its bus. With none there, the one before carries on.
+
+    A member's `state` is its bookmark.
+    """
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine, output = engine, engine.output
+        self.repertoire, self.clock = Repertoire(engine.warnings), HeardClock(engine)
+        self.players: dict[str, Player] = {}
+        self.governors: dict[str, Governor] = {}
+        self._lead = 0.01 + 2 * output.period_ms / 1000 if isinstance(output, DeviceOutput) else 0.0
+        self._told: dict[str, Deck | None] = {}
+
+    def process(self, tick: Tick) -> None:
+        states = tick.world.having(MusicState)
+        if tick.restructured:
+            states.refresh()
+        if states.members or self.players:
+            self.direct(tick.world, wait=not self._engine.output.live)
+
+    def direct(self, world: World, wait: bool) -> None:
+        worlds = self._engine.worlds
+        governors = {
+            bus: (home, member)
+            for bus, (home, member) in self.governors.items()
+            if home is not world and worlds.get(home.name) is home
+        }
+        governors |= {member.component.bus: (world, member) for member in world.having(MusicState)}
+        for bus, player in self.players.items():
+            player.observe()
+            if bus in self.governors and self.governors[bus] != governors.get(bus):
+                self.governors[bus][1].state = player.bookmark()
+        self.governors = governors
+        for bus, (_, member) in governors.items():
+            bookmark, member.state = member.state, None
+            self.player(bus).follow(member.component, member.entity, bookmark)
+        for bus, player in self.players.items():
+            if bus not in governors:
+                player.release()
+            player.advance(wait)
+
+    def player(self, bus: str) -> Player:
+        if bus not in self.players:
+            self.players[bus] = Player(self._engine.sounds, self.repertoire, self._lead)
+        return self.players[bus]
+
+    def carry_on(self) -> None:
+        """Keep playlists going while a live game isn't ticking."""
+        with self._engine.sounds.batch():
+            for player in self.players.values():
+                player.observe()
+                player.advance(wait=False)
+
+    def sound_of(self, world: World, entity: int) -> Sound | None:
+        """Also for a state that no tick has seen yet."""
+        if self._engine.sounds.closed:
+            return None
+        with self._engine.sounds.batch():
+            world.having(MusicState).refresh()
+            self.direct(world, wait=True)
+        for bus, (home, member) in self.governors.items():
+            player = self.players[bus]
+            if home is world and member.entity == entity and player.decks:
+                return (player.current or player.decks[0]).stems[0]
+        return None
+
+    def announce(self) -> None:
+        """After the tick's mixing: tell of the tracks and beats that have reached the ears."""
+        heard, events = self.clock.now(), self._engine.sounds.events
+        for bus, player in list(self.players.items()):
+            player.observe()
+            deck = player.heard_deck(heard)
+            if deck is not self._told.get(bus):
+                self._told[bus] = deck
+                events.append(TrackChanged(deck.entry.track if deck else None, bus))
+            for deck, until in player.reigns():
+                if deck.tempo and deck.begins <= heard:
+                    self._announce_beats(deck, bus, min(heard, until, deck.ends))
+            if not (player.decks or player.change or bus in self.governors):
+                del self.players[bus]
+
+    def _announce_beats(self, deck: Deck, bus: str, until: float) -> None:
+        assert deck.tempo
+        events, reached = self._engine.sounds.events, deck.elapsed_at(until)
+        beats = deck.beats_from(max(deck.announced, reached - _OLDEST_BEAT_SECONDS))
+        for elapsed, beat in itertools.islice(beats, _MOST_BEATS_A_TICK):
+            if elapsed >= reached - 1e-9:
+                break
+            time, (bar, within) = deck.time_at(elapsed), deck.tempo.bar_of(beat)
+            if within == 0:
+                events.append(Bar(time, bar, deck.entry.track, bus))
+            events.append(Beat(time, beat, bar, within, deck.entry.track, bus))
+        deck.announced = max(deck.announced, reached)

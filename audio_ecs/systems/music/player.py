@@ -1,0 +1,316 @@
+"""Gets one bus from what it plays to what its `MusicState` asks for, and keeps what follows lined up."""
+
+import itertools
+import math
+import operator
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from audio_ecs.components.music import MusicState, Piece, Sync, Track
+from audio_ecs.components.source import AudioSource
+from audio_ecs.errors import AudioError
+from audio_ecs.systems.events import EndReason
+from audio_ecs.systems.music.deck import Deck, fetch_stems
+from audio_ecs.systems.music.repertoire import Entry, Repertoire
+from audio_ecs.systems.sounds import Sounds
+
+_LINED_UP_SECONDS = 4.0
+"""Joins this far ahead are in the mixer's hands, so that a stall can't delay them."""
+_MOST_WAITING = 6
+_KEPT_SECONDS = 1.0
+_REVISION_FADE = 0.05
+_MOST_BEATS_IN_A_BAR = 65
+
+
+class Change(NamedTuple):
+    """A transition that has yet to be scheduled, as its clips may be loading."""
+
+    entry: Entry | None
+    crossfade: float
+    sync: Sync = Sync.NOW
+    offset: float = 0.0
+    afresh: bool = False  # even if the same track is playing
+
+
+class Bookmark(NamedTuple):
+    """Where a `MusicState` had got to when another took over its bus."""
+
+    entry: Entry
+    position: float
+    seed: int
+
+
+class _Loading(Exception):
+    """A track's clips aren't ready."""
+
+
+class Player:
+    """`decks` are in the order in which they begin. `lead` is the seconds of notice that the mixer needs."""
+
+    def __init__(self, sounds: Sounds, repertoire: Repertoire, lead: float) -> None:
+        self._sounds, self._repertoire, self._lead = sounds, repertoire, lead
+        self.state, self.entity = MusicState(), 0
+        self.programme: str | None = None
+        self.seed = 0
+        self.change: Change | None = None
+        self.decks: list[Deck] = []
+        self._unplayable: Entry | None = None
+        self._failures = 0
+        self._pieces: list[Piece] = []
+
+    @property
+    def current(self) -> Deck | None:
+        """The latest deck that the mixer has begun."""
+        return next((deck for deck in reversed(self.decks) if deck.begun), None)
+
+    @property
+    def soonest(self) -> float:
+        """The first time for which something can still be scheduled."""
+        return self._sounds.pool.renderer.time + self._lead
+
+    def observe(self) -> None:
+        playing = [deck for deck in self.decks if not deck.over]
+        clock, playbacks, _ = self._sounds.pool.read_back([deck.runs[0].row for deck in playing])
+        for deck, playback in zip(playing, playbacks, strict=True):
+            deck.observe(clock, playback)
+        if len(playing) < len(self.decks):
+            for deck in self.decks:
+                if deck.over:
+                    deck.observe(clock, None)
+            last, recent = self.programme and self.current, self.soonest - _KEPT_SECONDS
+            self.decks = [d for d in self.decks if not d.over or (d.begun and (d is last or d.ends > recent))]
+
+    def follow(self, state: MusicState, entity: int, bookmark: Bookmark | None = None) -> None:
+        self.state, self.entity = state, entity
+        wish = self._repertoire.wish_of(state)
+        if wish and wish.programme != self.programme:
+            self.programme, entry, offset = wish.programme, None, 0.0
+            if bookmark and bookmark.entry.programme == wish.programme:
+                entry, offset, self.seed = bookmark
+            elif wish.programme:
+                if self._repertoire.playlist(wish.programme) and not self._adoptable(Entry(wish.programme, "")):
+                    self.seed = int(self._sounds.random.integers(2**53))
+                entry = self._repertoire.entry_at(wish.programme, 0, self.seed)
+            self.change, self._failures = Change(entry, wish.crossfade, wish.sync, offset), 0
+        elif self.programme:
+            self._follow_edits()
+        for deck in self.decks:
+            if deck.entry.programme == self.programme and deck.state is not state:
+                self._hand_over(deck)
+            deck.follow_state()
+
+    def release(self) -> None:
+        """Fade out, as no state is left."""
+        if self.programme:
+            self.programme, self.change = None, Change(None, self.state.crossfade)
+
+    def bookmark(self) -> Bookmark | None:
+        deck = self.current
+        if deck is None or deck.over:
+            return None
+        return Bookmark(deck.entry, deck.position_of(deck.elapsed_at(self._sounds.pool.renderer.time)), self.seed)
+
+    def skip(self, steps: int) -> None:
+        """Move along a playlist, or with no steps, start the track again."""
+        current, playlist = self.current, self._repertoire.playlist(self.programme)
+        entry = self.change.entry if self.change else current and current.entry
+        if entry and self.programme:
+            if playlist:
+                entry = self._repertoire.entry_at(self.programme, entry.step + steps, self.seed)
+            elif steps:
+                return
+            self.change = Change(entry, playlist.crossfade if playlist else 0.0, afresh=True)
+
+    def advance(self, wait: bool) -> None:
+        """Schedule whatever has its clips. With `wait`, they load now."""
+        try:
+            while self.change:
+                self._carry_out(self.change, wait)
+            if self.programme and self.decks:
+                self._drop_mistimed()
+                while self._line_up_next(wait):
+                    pass
+        except _Loading:
+            pass
+
+    def heard_deck(self, heard: float) -> Deck | None:
+        """The current track at that time, unless it has ended or is fading to nothing."""
+        if not self.decks:
+            return None
+        deck = next((deck for deck in reversed(self.decks) if deck.begins <= heard), self.decks[0])
+        return None if deck is self.decks[-1] and min(deck.ends, deck.leaves_at) <= heard else deck
+
+    def beat_times(self, bars: bool) -> Iterator[float]:
+        """Of each beat or bar that can still be met, across the transitions that are scheduled."""
+        after = self.soonest
+        for deck, until in self.reigns():
+            if deck.tempo is None or until <= after or deck.over or deck.paused:
+                continue
+            since_bar = 0
+            for elapsed, beat in deck.beats_from(deck.elapsed_at(max(after, deck.begins))):
+                since_bar = since_bar + 1 if deck.tempo.bar_of(beat)[1] else 0
+                if (time := deck.time_at(elapsed)) >= until or (bars and since_bar > _MOST_BEATS_IN_A_BAR):
+                    break
+                if not (bars and since_bar):
+                    yield time
+
+    def reigns(self) -> Iterator[tuple[Deck, float]]:
+        """Each deck, and the time at which the next takes over its beat."""
+        takeovers = [deck.begins - 0.001 for deck in self.decks[1:]]
+        return zip(self.decks, [*takeovers, math.inf], strict=False)
+
+    def time_for(self, sync: Sync) -> float:
+        soonest, deck = self.soonest, self.current
+        if sync is Sync.NOW or deck is None or deck.over or deck.paused or self.state.paused:
+            return soonest
+        end = max(soonest, deck.next_end(soonest))
+        if sync is Sync.TRACK_END:
+            return end
+        return next(self.beat_times(bars=sync is Sync.BAR), end if deck.tempo else soonest)
+
+    def _hand_over(self, deck: Deck) -> None:
+        deck.state = self.state
+        for stem in deck.stems:
+            stem.entity = self.entity
+
+    def _adoptable(self, entry: Entry) -> Deck | None:
+        for deck in reversed(self.decks):
+            same = deck.entry.programme == entry.programme or deck.entry.track == entry.track
+            if same and deck.begun and not (deck.over or deck.halted):
+                return deck
+        return None
+
+    def _carry_out(self, change: Change, wait: bool) -> None:
+        entry, deck = change.entry, None
+        adopted = self._adoptable(entry) if entry and not change.afresh else None
+        if entry and not adopted:
+            deck = self._prepare(entry, wait)
+            if deck is None:
+                self.change = change._replace(entry=self._after_failure(entry), offset=0.0)
+                return
+        self.change = self._unplayable = None
+        self._cancel_waiting()
+        time, before = self.soonest if adopted else self.time_for(change.sync), self.current
+        joins = bool(before and change.crossfade == 0 and abs(time - before.ends) < 1e-6)
+        for old in self.decks:
+            # One that is fading already starts over with the rest, which keeps the total power level.
+            if old is not adopted and not joins and (not old.leaving or time <= self.soonest):
+                old.leave(time, change.crossfade)
+        if entry and adopted:
+            if adopted.entry.programme != entry.programme:
+                adopted.entry = entry
+            if adopted.leaving:
+                adopted.stay(change.crossfade)
+            if adopted is not self.decks[-1]:
+                self.decks.append(self.decks.pop(self.decks.index(adopted)))
+                adopted.begins, adopted.announced = time, adopted.elapsed_at(time)
+            self._hand_over(adopted)
+            adopted.follow_state()
+        elif deck:
+            self._start(deck, time, change.crossfade, change.offset, joins and not change.offset)
+
+    def _prepare(self, entry: Entry, wait: bool) -> Deck | None:
+        """None if it can't be played, which is reported."""
+        sounds, state = self._sounds, self.state
+        try:
+            sounds.buses.node(state.bus)
+            track, loops = self._repertoire.track(entry.track), self._repertoire.loops(entry, state.loop)
+            clips = fetch_stems(sounds, track, wait)
+        except AudioError as error:
+            failed = sounds.new(AudioSource(entry.track))
+            failed.entity = self.entity
+            sounds.fail(sounds.begin(failed, entry.track)[0], str(error))
+            sounds.clips.forget_failures()
+            return None
+        if clips is None:
+            raise _Loading
+        deck, self._failures = Deck(sounds, entry, track, state, loops), 0
+        deck.clips = clips
+        for layer, gain in zip(track.layers(), deck.gains(), strict=True):
+            source = AudioSource(layer.file, volume=gain, loop=loops, paused=state.paused, bus=state.bus, spatial=False)
+            deck.add_stem(source, self.entity)
+        return deck
+
+    def _after_failure(self, entry: Entry) -> Entry | None:
+        playlist, self._failures = self._repertoire.playlist(entry.programme), self._failures + 1
+        if playlist and self._failures < 2 * len(playlist.tracks):
+            return self._repertoire.entry_after(entry, self.seed)
+        return None
+
+    def _start(self, deck: Deck, time: float, fade_in: float, offset: float, joins: bool) -> None:
+        for stem in deck.stems:
+            stem.source.fade_in = fade_in
+        deck.start(time, offset, joins)
+        deck.begun = time <= self._sounds.pool.renderer.time
+        self.decks.append(deck)
+
+    def _cancel_waiting(self) -> None:
+        """Drop the decks that haven't begun, and the fade-out that was to make way for them."""
+        waiting = [deck for deck in self.decks if not deck.begun]
+        for deck in waiting:
+            deck.cancel()
+            self.decks.remove(deck)
+        current = self.current
+        if current and current.leaving and current.leaves_at > self._sounds.pool.renderer.time:
+            current.stay(0.0)
+
+    def _drop_mistimed(self) -> None:
+        """A seek, a stop or a change of pitch moves the end that the next deck was lined up for."""
+        slack = 1.5 / self._sounds.pool.renderer.sample_rate
+        for before, deck in itertools.pairwise(self.decks):
+            if not deck.begun and deck.overlap is not None:
+                due = before.ends - deck.overlap
+                if before.halted or (abs(deck.begins - due) > slack and max(due, deck.begins) > self.soonest):
+                    self._cancel_waiting()
+                    return
+
+    def _line_up_next(self, wait: bool) -> bool:
+        last, soonest = self.decks[-1], self.soonest
+        if last.ends == math.inf or last.halted or last.leaving or last.paused or self.state.paused:
+            return False
+        waiting = sum(not deck.begun for deck in self.decks)
+        if waiting >= _MOST_WAITING or (waiting and last.ends > soonest + _LINED_UP_SECONDS):
+            return False
+        if self._unplayable:
+            entry = self._after_failure(self._unplayable)
+        else:
+            entry = self._repertoire.entry_after(last.entry, self.seed)
+        if entry is None:
+            return False
+        deck = self._prepare(entry, wait)
+        self._unplayable = None if deck else entry
+        if deck:
+            playlist, left = self._repertoire.playlist(self.programme), last.ends - soonest
+            longest = max(0.0, min(last.clip.duration / 2, deck.clips[0][1].duration / 2, left))
+            deck.overlap = overlap = min(playlist.crossfade, longest) if playlist else 0.0
+            if overlap:
+                last.leave(last.ends - overlap, overlap, EndReason.FINISHED)
+            self._start(deck, max(last.ends - overlap, soonest), overlap, 0.0, joins=left >= 0 and not overlap)
+        return True
+
+    def _follow_edits(self) -> None:
+        """Every field of a track or playlist is live."""
+        deck, repertoire = self.current, self._repertoire
+        if deck is None or deck.over or deck.halted or deck.entry.programme != self.programme or self.change:
+            return
+        track = repertoire.piece(deck.entry.track)
+        if not isinstance(track, Track):
+            return
+        pieces = [repertoire.piece(deck.entry.programme), track]
+        loops = repertoire.loops(deck.entry, self.state.loop)
+        if loops == deck.loops and all(map(operator.is_, pieces, self._pieces)) and self._pieces:
+            return
+        self._pieces, self._unplayable = pieces, None
+        if self.decks[-1].overlap is not None:
+            self._cancel_waiting()
+        if loops != deck.loops:
+            deck.stems[0].loop = deck.loops = loops
+        if _recording(track) != _recording(deck.track):
+            position = deck.position_of(deck.elapsed_at(self.soonest))
+            self.change = Change(deck.entry, _REVISION_FADE, offset=position, afresh=True)
+        elif track is not deck.track:
+            deck.revise(track)
+
+
+def _recording(track: Track) -> object:
+    return [stem.file for stem in track.layers()], track.loop_start, track.loop_end
