@@ -2,7 +2,7 @@
 
 from audio_ecs.dsp.compiler import inlined
 from audio_ecs.dsp.geometry import Wxyz, Xyz
-from audio_ecs.dsp.structs import F32, F64, I32, I64, Flag, Floats, Ints, Struct, Table
+from audio_ecs.dsp.structs import F32, F64, I32, I64, Flag, FloatRows, Floats, Ints, Struct, Table
 from audio_ecs.mixer.motion import Motion
 from audio_ecs.mixer.playback import Playback
 from audio_ecs.mixer.state import Mix, Plugin
@@ -155,6 +155,7 @@ class Surroundings(Struct):
     distance_scale: F32
     binaural: Plugin  # adds a voice to the head
     binaural_distance: F32
+    ear_gains: FloatRows  # the head's, for voices beyond that distance
 
 
 class Pool(Struct):
