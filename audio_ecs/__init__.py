@@ -45,6 +45,7 @@ from audio_ecs.output.backend import DeviceInfo, list_devices
 from audio_ecs.output.base import DeviceState, DeviceStatus
 from audio_ecs.output.device import DeviceOutput
 from audio_ecs.output.offline import OfflineOutput
+from audio_ecs.systems.acoustics import Acoustics, BinauralCues, Occlusion
 from audio_ecs.systems.adapter import PositionFrom
 from audio_ecs.systems.audio_system import AudioSystem
 from audio_ecs.systems.cues import Cues
@@ -66,6 +67,7 @@ from audio_ecs.systems.sound import Sound
 from audio_ecs.systems.stats import Stats
 
 __all__ = [
+    "Acoustics",
     "AudioError",
     "AudioEvent",
     "AudioListener",
@@ -78,6 +80,7 @@ __all__ = [
     "BandShape",
     "Bar",
     "Beat",
+    "BinauralCues",
     "Bus",
     "BusSnapshot",
     "Chorus",
@@ -114,6 +117,7 @@ __all__ = [
     "Music",
     "MusicLevel",
     "MusicState",
+    "Occlusion",
     "OfflineOutput",
     "OnFinish",
     "Piece",

@@ -1,12 +1,15 @@
 """The game thread's handle on a reverb."""
 
+from dataclasses import replace
 from operator import attrgetter
 
-from audio_ecs.components.reverb import ReverbParameters
+from audio_ecs.components.reverb import PRESETS, ReverbParameters, ReverbPreset
 from audio_ecs.dsp.reverb_state import Room, new_reverb
 from audio_ecs.mixer.gate import Gate
 
 _in_room_order = attrgetter(*Room.__annotations__)
+_HUSH_SECONDS = 0.15
+_TRACE = 1e-9  # a room that is wholly dry would leave the tail as it is
 
 
 def room_of(parameters: ReverbParameters) -> Room:
@@ -20,7 +23,14 @@ class Reverberator:
         self.state = new_reverb(sample_rate)
         self._gate = gate
         self._wanted = self.state.wanted
+        self._ringing = PRESETS[ReverbPreset.NONE]
 
     def set(self, parameters: ReverbParameters) -> None:
         """Head for another room. Levels arrive within 40 ms, and sizes and delays within 0.35 s."""
         self._gate.write(self._wanted, room_of(parameters))
+        if parameters.wet:
+            self._ringing = parameters
+
+    def hush(self) -> None:
+        """Take no more sound, and let the tail die within a moment."""
+        self.set(replace(self._ringing, decay_time=_HUSH_SECONDS, early_level=0, late_level=_TRACE, wet=_TRACE))

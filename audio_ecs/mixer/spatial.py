@@ -7,6 +7,7 @@ from audio_ecs.dsp.geometry import dot, length, point, put
 from audio_ecs.dsp.memory import view
 from audio_ecs.dsp.muffle import dullness_of
 from audio_ecs.dsp.vectors import Quad, quad, splat
+from audio_ecs.mixer.far_voices import pan_like_head
 from audio_ecs.mixer.motion import SPEED_OF_SOUND, Motion, velocity_of
 from audio_ecs.mixer.rows import Listener, Obstruction, Pool, Pose, Row, Surroundings, is_spatial
 from audio_ecs.mixer.samples import Samples
@@ -79,12 +80,29 @@ def _doppler(surroundings: Surroundings, listener: Listener, row: Row) -> float:
     return min(max((1 - min(ears, 0.99)) / (1 - min(source, 0.99)), 1 / MOST_DOPPLER), MOST_DOPPLER)
 
 
+def cutoff_behind_walls(passed: float, sample_rate: float) -> float:
+    """In hertz, for walls that let this much volume through."""
+    return math.atan2(math.tan(math.pi * WALL_CUTOFF_HZ / sample_rate), (1 - passed) ** 2) * sample_rate / math.pi
+
+
 @inlined
-def _through_walls(obstruction: Obstruction, enabled: bool, approach: float) -> float:
-    target = obstruction.transmission if enabled and obstruction.measured else 1.0
+def _forget_walls(obstruction: Obstruction) -> None:
+    """Its last walls stay, as the best guess should it get a voice before it gets a ray."""
+    obstruction.measured = obstruction.settled = False
+    obstruction.age = 0
+
+
+@inlined
+def _through_walls(obstruction: Obstruction, surroundings: Surroundings, approach: float) -> float:
+    """`approach` is 0 between ticks, when no ray is cast. The first ray must still take effect at once."""
+    ticking = approach > 0
+    if ticking and not (surroundings.occlusion and surroundings.walls):
+        obstruction.measured, obstruction.transmission = surroundings.occlusion, 1.0
+        obstruction.walls = obstruction.age = 0
+    target = obstruction.transmission if surroundings.occlusion and obstruction.walls else 1.0
     gap = (obstruction.passed - target) * (1 - approach) if obstruction.settled else 0.0
     obstruction.passed = target + gap if abs(gap) > 1e-4 else target
-    obstruction.settled = True
+    obstruction.settled |= ticking
     return obstruction.passed
 
 
@@ -104,14 +122,15 @@ def compute_gains(pool: Pool, mixer: MixerState, seconds: float) -> None:
     for position in range(pool.agenda_count):
         row = pool.rows[pool.agenda[position]]
         if row.place == NOBODY:
-            row.obstruction.measured = row.obstruction.settled = False
+            _forget_walls(row.obstruction)
             continue
         fields, hearing, mix = row.fields, row.hearing, row.mix
         was_binaural, row.binaural, row.doppler = row.binaural, False, 1.0
         dullness = 0.0 if math.isnan(fields.low_pass_hz) else math.pow(dullness_of(fields.low_pass_hz, rate), 4)
-        if is_spatial(pool, row) and hearing.listener != NOBODY:
+        placed = is_spatial(pool, row) and hearing.listener != NOBODY
+        if placed:
             listener = pool.listeners[hearing.listener]
-            passed = _through_walls(row.obstruction, surroundings.occlusion, approach)
+            passed = _through_walls(row.obstruction, surroundings, approach)
             gain = hearing.distance_gain * hearing.cone_gain * passed
             sine = _take_bearing(surroundings, listener, row)
             row.doppler = _doppler(surroundings, listener, row)
@@ -123,8 +142,13 @@ def compute_gains(pool: Pool, mixer: MixerState, seconds: float) -> None:
             row.binaural = surroundings.binaural.function != 0 and hearing.distance <= reach
         else:
             gain, sine = 1.0, _pan_sine(fields.pan)
+            _forget_walls(row.obstruction)
 
-        _pan(mix, sine, gain, view(Samples, row.samples).channels == 2)
+        stereo = view(Samples, row.samples).channels == 2
+        if placed and len(surroundings.ear_gains) and not row.binaural:
+            pan_like_head(mix, surroundings.ear_gains, row.bearing, gain, stereo)
+        else:
+            _pan(mix, sine, gain, stereo)
         if row.binaural:
             mix.left = gain
         mix.dullness = min(math.sqrt(math.sqrt(dullness)), most_dullness) if dullness > 0 else 0.0

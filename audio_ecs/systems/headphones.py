@@ -1,12 +1,16 @@
 """Switch HRTF on, off, or to another head, while sounds play."""
 
+import math
 from collections.abc import Callable
 from pathlib import Path
+
+import numpy as np
 
 from audio_ecs.assets.sofa import load_head
 from audio_ecs.dsp.analytic_head import analytic_head
 from audio_ecs.dsp.binaural import add_voice, finish_bus
 from audio_ecs.dsp.head import Head
+from audio_ecs.mixer.far_voices import ear_gains
 from audio_ecs.mixer.hrtf import Binaural
 from audio_ecs.mixer.pool import SoundPool
 from audio_ecs.mixer.renderer import plugin
@@ -22,6 +26,7 @@ class Headphones:
         self._slots = 0
         self._playing: Binaural | None = None
         self._fading: Binaural | None = None
+        self._tabulated: Head | None = None
 
     @property
     def head(self) -> Head | None:
@@ -29,6 +34,13 @@ class Headphones:
 
     def use(self, choice: bool | str) -> None:
         """Draft the routing for this head. The caller publishes it."""
+        self._route(choice)
+        surroundings = self._pool.state.surroundings
+        head = self.head if surroundings.binaural_distance < math.inf else None
+        if head is not self._tabulated:
+            self._tabulated, surroundings.ear_gains = head, ear_gains(head) if head else np.zeros((0, 0), np.float32)
+
+    def _route(self, choice: bool | str) -> None:
         renderer = self._pool.renderer
         if choice == self._choice and (not choice or self._slots == len(renderer.voices)):
             return

@@ -1,6 +1,6 @@
 """Notice components coming and going, of which esper tells nobody.
 
-This is the one module that reads esper's private tables. Its public queries rebuild a list of every match after
+Only this module and `journal` touch esper's private tables. Its public queries rebuild a list of every match after
 any spawn, can't tell a reused id from the old entity, and go on returning entities that await deletion.
 """
 

@@ -1,0 +1,78 @@
+"""Measure the walls before each voice: among the occluders, or by the game's own raycast."""
+
+import math
+from collections.abc import Callable, Iterable
+from typing import TypeAlias
+
+import numpy as np
+from pyglm import glm
+
+from audio_ecs.components.base import checked
+from audio_ecs.components.occluder import AudioOccluder
+from audio_ecs.logs import log
+from audio_ecs.mixer.state import NOBODY
+from audio_ecs.mixer.walls import Fan, measure_walls, new_fan
+from audio_ecs.systems.engine import Engine
+from audio_ecs.systems.shapes import Shapes
+
+Raycast: TypeAlias = Callable[[glm.vec3, glm.vec3], float | Iterable[float] | None]
+"""From a listener's position and a sound's, gives the transmission between them, or that of each wall."""
+
+_TRANSMISSION = AudioOccluder.kinds["transmission"]
+
+
+class Walls:
+    def __init__(self, engine: Engine) -> None:
+        self._engine, self._pool, self._surroundings = engine, engine.pool, engine.pool.state.surroundings
+        self.raycast: Raycast | None = None
+        self.ray_budget = 32
+        self._faulty: Raycast | None = None  # the last whose fault was logged
+        self._fan, self._fan_rays = Fan(), 0
+
+    def process(self, occluders: Shapes[AudioOccluder]) -> None:
+        walls = self._surroundings.walls = self.raycast is not None or bool(occluders.placed)
+        if not (walls and self._surroundings.occlusion):
+            return
+        if self.raycast is not None:
+            self._ask_game(self.raycast)
+            return
+        if (rays := self._pool.state.chosen_count) > self._fan_rays:
+            self._fan_rays = 1 << (rays - 1).bit_length()
+            self._fan = new_fan(self._fan_rays)
+        measure_walls.run(self._pool.state, occluders.state, self._fan)
+        occluders.warn_of_unsound()
+
+    def _ask_game(self, raycast: Raycast) -> None:
+        for index in self._take_turns():
+            # The game's function may play a sound and so move the table, so no row is held across the call.
+            hearing = self._pool.table[index].hearing
+            x, y, z = self._engine.listeners.poses[hearing.listener][0].to_list()
+            start, offset = glm.vec3(x, y, 0.0 if self._surroundings.flat else z), hearing.offset
+            walls = self._cast(raycast, start, start + glm.vec3(offset.x, offset.y, offset.z))
+            obstruction = self._pool.table[index].obstruction
+            obstruction.age, obstruction.measured = 1, walls is not None
+            obstruction.walls, obstruction.transmission = len(walls or ()), math.prod(walls or ())
+
+    def _take_turns(self) -> list[int]:
+        """The rows that get this tick's rays: new sounds, loudest first, then those that have waited longest."""
+        state, rows = self._pool.state, self._pool.table.memory
+        chosen = state.chosen[: state.chosen_count if self._surroundings.spatial else 0]
+        placed = rows["positioned"][chosen] & rows["fields"]["spatial"][chosen]
+        chosen = chosen[placed & (rows["hearing"]["listener"][chosen] != NOBODY)]
+        all_ages = rows["obstruction"]["age"]
+        ages = all_ages[chosen]
+        all_ages[chosen] = ages + (ages > 0)
+        order = np.lexsort((rows["serial"][chosen], -rows["audibility"][chosen], -ages, ages > 0))
+        return chosen[order[: self.ray_budget]].tolist()  # type: ignore[no-any-return]
+
+    def _cast(self, raycast: Raycast, start: glm.vec3, end: glm.vec3) -> list[float] | None:
+        """The transmission of each wall, or None if the game's function fails."""
+        try:
+            answer = raycast(start, end)
+            given = () if answer is None else answer if isinstance(answer, Iterable) else (answer,)
+            return [part for value in given if (part := checked("a transmission", _TRANSMISSION, value)) < 1]
+        except Exception:
+            if raycast is not self._faulty:
+                self._faulty = raycast
+                log.warning("the raycast failed; the sounds that it fails for pass through walls", exc_info=True)
+            return None

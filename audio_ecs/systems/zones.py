@@ -1,0 +1,92 @@
+"""Turn the zones around the listeners into one room, and have the mixer play it."""
+
+import itertools
+from collections.abc import Sequence
+
+import numpy as np
+from pyglm import glm
+
+from audio_ecs.components.reverb import PRESETS, ReverbParameters, ReverbPreset, ReverbZone, blend, reverb_parameters
+from audio_ecs.dsp.reverb import reverberate_callback
+from audio_ecs.mixer.renderer import plugin
+from audio_ecs.mixer.reverb import Reverberator
+from audio_ecs.mixer.shapes import weigh
+from audio_ecs.systems.engine import Engine
+from audio_ecs.systems.shapes import Edits, Shapes
+
+_NO_ROOM = PRESETS[ReverbPreset.NONE]
+
+Weights = list[tuple[int, float]]
+"""The slots of the zones that reach a point, each with how deep in it the point is, up to 1."""
+
+
+class Zones:
+    def __init__(self, engine: Engine, edits: Edits) -> None:
+        self._engine, self._edits, self._surroundings = engine, edits, engine.pool.state.surroundings
+        self._reverb: Reverberator | None = None
+        self._room = _NO_ROOM
+        self._cause: object = None  # of `_room`
+        self._found, self._weights = np.zeros(0, np.int64), np.zeros(0)
+
+    def room_at(self, zones: Shapes[ReverbZone], position: glm.vec3) -> ReverbParameters:
+        return _blended(zones, [self._weigh(zones, position)])
+
+    def process(self, zones: Shapes[ReverbZone]) -> None:
+        if self._reverb is None:
+            if not (zones.placed and self._engine.settings.reverb):
+                return
+            self._start_reverb()
+        places = [self._weigh(zones, position) for position, _ in self._engine.listeners.poses]
+        zones.warn_of_unsound()
+        if (cause := (zones, zones.version, places)) != self._cause:
+            self._cause, self._room = cause, _blended(zones, places)
+            self._play()
+
+    def _weigh(self, zones: Shapes[ReverbZone], position: glm.vec3) -> Weights:
+        if not zones.placed:
+            return []
+        if len(self._found) < len(zones.rows):
+            self._found, self._weights = np.zeros(len(zones.rows), np.int64), np.zeros(len(zones.rows))
+        x, y, z = position.x, position.y, position.z
+        count = weigh.run(zones.state, self._surroundings, x, y, z, self._found, self._weights)
+        return list(zip(self._found[:count].tolist(), self._weights[:count].tolist(), strict=True))
+
+    def _start_reverb(self) -> None:
+        """With the first zone, and not on entering one, where compiling would stall the game in play."""
+        renderer = self._engine.renderer
+        self._reverb = Reverberator(renderer.sample_rate, renderer.gate)
+        renderer.routing.reverb = plugin(reverberate_callback, self._reverb.state)
+        renderer.publish_routing(self._engine.pool.state.glide)
+        self._edits.watch(self._engine.settings, self, self._on_setting)
+
+    def _play(self) -> None:
+        assert self._reverb
+        room, enabled = self._room, self._engine.settings.reverb
+        self._surroundings.reverb = enabled and room.wet * (room.early_level + room.late_level) > 0
+        if enabled:
+            self._reverb.set(room)
+        else:
+            self._reverb.hush()
+
+    def _on_setting(self, name: str) -> None:
+        if name == "reverb":
+            with self._engine.lock:
+                self._play()
+                self._engine.sounds.flush(everything=True)
+
+
+def _blended(zones: Shapes[ReverbZone], places: Sequence[Weights]) -> ReverbParameters:
+    """Each place has an equal say. At each, a priority leaves to the lower ones only what its weights don't fill."""
+    shares = []
+    for weights in places:
+        placed = [(zones.placed[slot], weight) for slot, weight in weights]
+        placed.sort(key=lambda pair: (-pair[0].component.priority, pair[0].entity))
+        left = 1 / len(places)
+        for _, group in itertools.groupby(placed, lambda pair: pair[0].component.priority):
+            peers = list(group)
+            total = sum(weight for _, weight in peers)
+            shares += [(left * weight / max(total, 1), reverb_parameters(zone.component)) for zone, weight in peers]
+            left *= 1 - total
+            if left <= 0:
+                break
+    return blend(shares)
