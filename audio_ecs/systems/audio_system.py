@@ -204,32 +204,13 @@ class AudioSystem(esper.Processor):
 
     def update(self, dt: float | None = None) -> None:
         """One tick, outside `esper.process`. Offline, `dt` is the step in seconds: at most 1, and 1/60 if None."""
-        engine, sounds, housekeeper = self.engine, self.engine.sounds, self._housekeeper
-        with engine.lock:
-            if sounds.closed or sounds.in_tick:
+        sounds = self.engine.sounds
+        with self.engine.lock:
+            if sounds.in_tick:
                 self.events = []
                 return
-            moments = [time.perf_counter()]
-            if housekeeper:
-                dt, housekeeper.last_tick = moments[0] - housekeeper.last_tick, moments[0]
-            elif type(dt) is not float or not 0 <= dt <= 1:
-                dt = _RENDER_TICK if dt is None else checked("an offline step, in seconds,", Number(0, 1), dt)
-            world = engine.current_world()
-            engine.activate(world)
-            token = structure_token()
-            tick = Tick(world, dt, token is not world.token)
-            sounds.in_tick = True
-            try:
-                self.surroundings.poll()
-                for processor in self.processors:
-                    processor.process(tick)
-                    moments.append(time.perf_counter())
-                if self.director.players:
-                    self.director.announce()
-                world.token = token
-            finally:
-                sounds.in_tick = False
-            self._moments = moments
+            if not sounds.closed:  # else there are only the events of `close` to send
+                self._tick(dt)
             self.events, sounds.events = sounds.events, []
         for event in self.events:
             esper.dispatch_event(event.name, event)
@@ -319,7 +300,6 @@ class AudioSystem(esper.Processor):
         with engine.lock:
             if sounds.closed:
                 return
-            sounding = engine.renderer.state.voices.used
             for run in list(sounds.runs.values()):
                 sounds.stop_run(run, EndReason.STOPPED, 0.0)
             engine.pool.prepare(everything=False)
@@ -328,8 +308,6 @@ class AudioSystem(esper.Processor):
             if self._housekeeper:
                 self._housekeeper.stop()
                 atexit.unregister(self.close)
-            if isinstance(engine.output, DeviceOutput) and engine.output.connection and sounding:
-                time.sleep(engine.output.latency + 0.03)  # for the voices' fades to be heard
             engine.output.close()
             engine.clips.close()
 
@@ -338,6 +316,30 @@ class AudioSystem(esper.Processor):
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _tick(self, dt: float | None) -> None:
+        engine, sounds, housekeeper = self.engine, self.engine.sounds, self._housekeeper
+        moments = [time.perf_counter()]
+        if housekeeper:
+            dt, housekeeper.last_tick = moments[0] - housekeeper.last_tick, moments[0]
+        elif type(dt) is not float or not 0 <= dt <= 1:
+            dt = _RENDER_TICK if dt is None else checked("an offline step, in seconds,", Number(0, 1), dt)
+        world = engine.current_world()
+        engine.activate(world)
+        token = structure_token()
+        tick = Tick(world, dt, token is not world.token)
+        sounds.in_tick = True
+        try:
+            self.surroundings.poll()
+            for processor in self.processors:
+                processor.process(tick)
+                moments.append(time.perf_counter())
+            if self.director.players:
+                self.director.announce()
+            world.token = token
+        finally:
+            sounds.in_tick = False
+        self._moments = moments
 
     def _group(self, bus: str | None, loops_only: bool) -> list[Sound]:
         """As `sounds`, along with sources that no tick has seen yet."""
