@@ -33,6 +33,7 @@ class Feed(Struct):
     gain: F64  # rises to 1 on a device that joins in mid-sound, and after an underrun
     gain_step: F64
     dry: Flag  # the last callback was an underrun
+    overloaded: Flag  # mixing is slower than real time, which starves the device while the ring never looks dry
     underruns: I64
     device_frames: I64  # all that the device has asked for, at its own rate
     notices: I64  # from miniaudio, such as that the system has moved the sound to another output
@@ -131,6 +132,8 @@ def pull(feed: Feed, target: Floats, frames: int) -> None:
         _hand_over(feed, target, 0, frames, True)
         return
     mixer = view(MixerState, address)
+    feed.underruns += mixer.load > 1 and not feed.overloaded
+    feed.overloaded = mixer.load > 1
     for first in range(0, frames, _MOST_AT_ONCE):
         wanted = min(frames - first, _MOST_AT_ONCE)
         _take_over(feed, mixer, wanted, 0.0 if feed.dry else feed.patience)

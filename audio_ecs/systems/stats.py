@@ -18,7 +18,7 @@ class Stats:
         real_voices: Sounds that have a voice.
         virtual_voices: Sounds that have none: stolen, inaudible, paused or waiting.
         steals: How often a sound has lost its voice to another.
-        underruns: How often the device or a stream ran dry.
+        underruns: How often the device or a stream ran dry, or mixing fell behind real time.
         dropped_events: Events that were lost because 65,536 more came with no tick.
         clip_bytes: The memory of decoded audio.
         mixer_load: The part of real time that mixing takes, on whichever thread.
