@@ -24,6 +24,7 @@ class Headphones:
         self._pool, self._path_of = pool, path_of
         self._choice: bool | str = False
         self._slots = 0
+        self._switched_at = -1
         self._playing: Binaural | None = None
         self._fading: Binaural | None = None
         self._tabulated: Head | None = None
@@ -48,10 +49,13 @@ class Headphones:
         playing = Binaural(head, len(renderer.voices)) if head else None
         adder = plugin(add_voice, playing.state) if playing else Plugin()
         finisher = plugin(finish_bus, playing.state) if playing else Plugin()
-        if self._playing:
+        if renderer.state.clock == self._switched_at:  # this head was never heard, and the one before still fades
+            renderer.retire(self._playing)
+        elif self._playing:
             renderer.retire(self._fading)
             self._fading, renderer.routing.fading_binaural = self._playing, renderer.routing.binaural
         self._playing, self._choice, self._slots = playing, choice, len(renderer.voices)
+        self._switched_at = renderer.state.clock
         renderer.routing.binaural, self._pool.state.surroundings.binaural = finisher, adder
 
     def _head_for(self, choice: bool | str) -> Head | None:
