@@ -13,8 +13,8 @@ from audio_ecs.components.reverb import PRESETS, ReverbParameters
 
 sys.path.append(str(Path(__file__).parent.parent / "tests"))
 
+import reverb_driver
 import reverb_measures as measures
-from reverb_driver import impulse_response
 
 RATE = 48_000
 
@@ -74,7 +74,9 @@ def main() -> None:
     for name, room in PRESETS.items():
         if room.wet:
             seconds = room.decay_time + 0.4
-            ours, theirs = responses[name] = impulse_response(room, seconds, RATE), efx_response(room, seconds)
+            ours = reverb_driver.impulse_response(reverb_driver.room(name), seconds, RATE)
+            theirs = efx_response(room, seconds)
+            responses[name] = ours, theirs
             pairs = zip(figures(ours, room), figures(theirs, room), strict=True)
             print(f"{name:12}{room.decay_time:6.2f}", *(f"{a:7.2f} / {b:4.2f}" for a, b in pairs))
     if len(sys.argv) > 1:

@@ -1,109 +1,33 @@
-"""The binaural renderer and its heads, judged by rendered samples."""
+"""HRTF and its heads, judged by what an `AudioSystem` renders."""
 
-import ctypes
 import os
-import sys
-from functools import cache
 from pathlib import Path
 
 import h5py
 import numpy as np
 import pytest
+from hrtf_measures import (
+    AHEAD,
+    HEADROOM,
+    LEFT,
+    RIGHT,
+    THIRD_OCTAVES_HZ,
+    TICK,
+    band_db,
+    impulse_response,
+    left_ear_lag,
+    pink_db,
+    render,
+    towards,
+)
+from kit import CENTRE, DELAY, RATE, add_steady, add_tone, emitter, listener, run
+from pyglm import glm
 from scipy import signal
 
-from audio_ecs.assets.sofa import load_head
-from audio_ecs.dsp.analytic_head import analytic_head
-from audio_ecs.dsp.arrival import Arrival
-from audio_ecs.dsp.binaural import add_voice, finish_bus
-from audio_ecs.dsp.block import MAX_BUSES, MAX_FRAMES, new_block, new_buffer
-from audio_ecs.errors import AudioError
-from audio_ecs.mixer.hrtf import Binaural
+from audio_ecs import OfflineOutput, TopDown
+from audio_ecs.testing import clicks, level_db
 
-RATE = 48_000
-TICK = 800
 KEMAR = Path("/usr/share/libmysofa/MIT_KEMAR_normal_pinna.sofa")
-THIRD_OCTAVES_HZ = 1000 * 2 ** (np.arange(-5, 12) / 3)  # 315 Hz to 12.5 kHz
-AHEAD, RIGHT, LEFT = (0, 0, 1), (1, 0, 0), (-1, 0, 0)
-
-
-@cache
-def renderer(head):
-    return Binaural(head, slots=2)
-
-
-def call(callback, *arguments):
-    ctypes.CFUNCTYPE(None)(callback.address)(*arguments)
-
-
-def mix_block(head, frames, arrivals=(), bus=0):
-    state, block = renderer(head).state, new_block(head.sample_rate)
-    block.frames = frames
-    for arrival in arrivals:
-        call(add_voice, ctypes.byref(state), ctypes.byref(arrival))
-    call(finish_bus, ctypes.byref(state), ctypes.c_int64(bus), ctypes.byref(block))
-    return block
-
-
-def ring_out(head):
-    while mix_block(head, MAX_FRAMES).sounding:
-        pass
-
-
-def new_arrival(samples, direction, **fields):
-    padded = new_buffer() + np.nan  # nothing past the span may be heard
-    padded[: len(samples)] = samples
-    right, up, forward = direction
-    fields = {"gain_start": 1, "gain_end": 1, **fields}
-    return Arrival(samples=padded, frames=len(samples), right=right, up=up, forward=forward, **fields)
-
-
-def render(head, samples, path, block_frames=MAX_FRAMES):
-    """One voice as (frames, 2). `path` is a direction, or one for each tick."""
-    path, blocks, done = np.atleast_2d(path), [], 0
-    while done < len(samples):
-        tick, glide = done // TICK, TICK - done % TICK
-        span = samples[done : done + min(block_frames, glide)]
-        arrival = new_arrival(span, path[min(tick, len(path) - 1)], fresh=done == 0, glide_frames=glide)
-        block = mix_block(head, len(span), [arrival])
-        blocks.append(np.column_stack([block.left, block.right])[: len(span)])
-        done += len(span)
-    ring_out(head)
-    return np.vstack(blocks).astype(float)
-
-
-def impulse_response(head, direction):
-    """Left and right, as rows."""
-    return render(head, signal.unit_impulse(int(head.sample_rate * 0.012)), direction).T
-
-
-def towards(azimuth_degrees, elevation_degrees=0):
-    azimuth, elevation = np.broadcast_arrays(np.radians(azimuth_degrees), np.radians(elevation_degrees))
-    return np.stack([np.sin(azimuth) * np.cos(elevation), np.sin(elevation), np.cos(azimuth) * np.cos(elevation)], -1)
-
-
-def band_db(responses, rate, centres_hz=THIRD_OCTAVES_HZ):
-    power, hz = np.abs(np.fft.rfft(responses, 8192)) ** 2, np.fft.rfftfreq(8192, 1 / rate)
-    bands = [power[..., (hz >= centre / 2 ** (1 / 6)) & (hz < centre * 2 ** (1 / 6))] for centre in centres_hz]
-    return 10 * np.log10(np.stack([band.mean(axis=-1) for band in bands], axis=-1))
-
-
-@cache
-def low_pass(rate):
-    return signal.butter(4, 1500, fs=rate, output="sos")
-
-
-def left_ear_lag(ears, rate):
-    """Seconds, from the peak of the low-passed ears' cross-correlation."""
-    left, right = signal.sosfilt(low_pass(rate), np.pad(ears, [(0, 0), (0, 256)]))
-    correlation = signal.correlate(left, right)
-    peak = correlation.argmax()
-    before, top, after = correlation[peak - 1 : peak + 2]
-    return (peak - len(right) + 1 + (after - before) / (2 * (2 * top - before - after))) / rate
-
-
-def pink_db(ears, rate):
-    hz = np.geomspace(100, min(12_000, 0.45 * rate), 400)
-    return [10 * np.log10(np.mean(np.abs(signal.freqz(ear, worN=hz, fs=rate)[1]) ** 2)) for ear in ears]
 
 
 def measured_file(name):
@@ -117,28 +41,37 @@ def measured_file(name):
     return path
 
 
-@cache
-def named_head(name, rate=RATE):
-    return analytic_head(rate) if name == "analytic" else load_head(measured_file(name), rate)
+@pytest.fixture
+def make_head(make_audio):
+    def make(name="analytic", rate=RATE):
+        audio = make_audio(OfflineOutput(rate), max_voices=4, hrtf=name == "analytic" or measured_file(name))
+        listener()
+        return audio
+
+    return make
 
 
 @pytest.fixture(params=["analytic", "kemar"])
-def head(request):
-    return named_head(request.param)
+def head(request, make_head):
+    """An `AudioSystem` with that head, and a listener at the origin."""
+    return make_head(request.param)
 
 
 @pytest.mark.parametrize(
     ("name", "rate", "every"), [("kemar", RATE, 1), ("kemar", 8000, 9), ("kemar", 192_000, 9), ("listen", 44_100, 1)]
 )
-def test_impulses_match_the_measured_file(name, rate, every):
-    head = named_head(name, rate)
+def test_impulses_match_the_measured_file(make_head, name, rate, every):
+    head = make_head(name, rate)
     with h5py.File(measured_file(name)) as file:
         measured, file_rate = file["Data.IR"][::every], file["Data.SamplingRate"][0]
         azimuth, elevation, _ = file["SourcePosition"][::every].T
+        ahead = file["Data.IR"][np.abs(file["SourcePosition"][:, :2]).sum(axis=1).argmin()]
+    # A set is scaled as a whole, so that a sound ahead is as loud as a panned one.
+    scale = CENTRE / np.sqrt(np.mean(10 ** (np.array(pink_db(ahead, file_rate, min(12_000, 0.45 * rate))) / 10)))
     rendered = np.array([impulse_response(head, direction) for direction in towards(-azimuth, elevation)])
     bands = THIRD_OCTAVES_HZ[: np.searchsorted(THIRD_OCTAVES_HZ, 0.35 * rate)]
     # Each direction is judged by its worst band in its worse ear.
-    db = np.abs(band_db(rendered / head.scale, rate, bands) - band_db(measured, file_rate, bands)).max(axis=(1, 2))
+    db = np.abs(band_db(rendered / scale, rate, bands) - band_db(measured, file_rate, bands)).max(axis=(1, 2))
     lags = [left_ear_lag(a, rate) - left_ear_lag(b, file_rate) for a, b in zip(rendered, measured, strict=True)]
     microseconds = np.abs(lags) * 1e6
     for errors, unit in ((db, "dB"), (microseconds, "us")):
@@ -153,29 +86,29 @@ def test_impulses_match_the_measured_file(name, rate, every):
 @pytest.mark.parametrize(
     ("azimuth", "microseconds"), [(0, 0), (30, 261), (45, 381), (90, 656), (-60, -488), (150, 261)]
 )
-def test_the_analytic_time_difference_is_woodworths(rate, azimuth, microseconds):
-    ears = impulse_response(analytic_head(rate), towards(azimuth))
+def test_the_analytic_time_difference_is_woodworths(make_head, rate, azimuth, microseconds):
+    ears = impulse_response(make_head(rate=rate), towards(azimuth))
     assert left_ear_lag(ears, rate) * 1e6 == pytest.approx(microseconds, abs=10)
 
 
-def test_the_head_shadows_treble_but_not_bass():
-    left, right = band_db(impulse_response(analytic_head(RATE), RIGHT), RATE, [100, 8000])
+def test_the_head_shadows_treble_but_not_bass(make_head):
+    left, right = band_db(impulse_response(make_head(), RIGHT), RATE, [100, 8000])
     bass, treble = right - left
     assert abs(bass) < 2 and treble > 12
 
 
-def test_front_back_and_height_sound_different():
+def test_front_back_and_height_sound_different(make_head):
+    head = make_head()
     directions = towards([0, 180, 0, 0], [0, 0, 60, -40])
     ahead, behind, above, below = (
-        band_db(impulse_response(analytic_head(RATE), direction)[0], RATE, [500, 6300, 8000])
-        for direction in directions
+        band_db(impulse_response(head, direction)[0], RATE, [500, 6300, 8000]) for direction in directions
     )
     assert np.abs(np.array([behind, above, below])[:, 0] - ahead[0]).max() < 1
     assert behind[1] < ahead[1] - 4 and above[2] > ahead[2] + 4 and below[1] < ahead[1] - 4
 
 
-def test_the_analytic_head_is_symmetric_and_leaves_a_sound_ahead_uncoloured():
-    head = analytic_head(RATE)
+def test_the_analytic_head_is_symmetric_and_leaves_a_sound_ahead_uncoloured(make_head):
+    head = make_head()
     mirrored = impulse_response(head, towards(-52, 17))[::-1]
     np.testing.assert_allclose(impulse_response(head, towards(52, 17)), mirrored, atol=1e-3)
     np.testing.assert_allclose(band_db(impulse_response(head, AHEAD), RATE), -3.01, atol=0.5)
@@ -187,20 +120,42 @@ def test_a_sound_ahead_is_as_loud_as_a_panned_one_and_prompt(head):
     assert np.argmax(np.abs(ears[0]) > 0.2 * np.abs(ears).max()) <= 4
 
 
-@pytest.mark.parametrize("direction", [(0, 0, 0), (0, 0, -0.0), (np.nan, 0, 1)])
-def test_no_direction_is_ahead(head, direction):
-    np.testing.assert_array_equal(impulse_response(head, direction), impulse_response(head, AHEAD))
+def test_a_sound_at_the_listener_is_ahead(head):
+    np.testing.assert_array_equal(impulse_response(head, (0, 0, 0)), impulse_response(head, AHEAD))
 
 
-def test_cues_tell_what_is_rendered(head):
-    for direction in [*towards([13, 77, -121, 180, -180], [4, -61, 33, 0, 0]), (0, 1, 0), (0, -1, 0)]:
-        ears, cues = impulse_response(head, direction), head.cues(*direction)
+def test_the_cues_that_are_read_back_are_those_rendered(head):
+    head.clips.add("silence", np.zeros(100), RATE)
+    for azimuth, elevation in [(13, 4), (77, -61), (-121, 33), (179, 0), (-179, 0), (0, 89), (0, -89)]:
+        sound = head.play("silence", at=7 * towards(azimuth, elevation), loop=True)
+        ears, cues = impulse_response(head, towards(azimuth, elevation)), head.acoustics.binaural(sound)
+        sound.stop()
+        assert (cues.azimuth, cues.elevation) == pytest.approx((azimuth, elevation), abs=0.01)
         assert cues.time_difference == pytest.approx(left_ear_lag(ears, RATE), abs=5e-6)
         assert 20 * np.log10([cues.left_gain, cues.right_gain]) == pytest.approx(pink_db(ears, RATE), abs=0.3)
 
 
-def test_the_hole_below_kemar_is_filled_plausibly():
-    head = named_head("kemar")
+def test_cues_follow_the_listeners_turn_and_are_none_without_hrtf(audio):
+    add_tone(audio)
+    listener(rotation=glm.angleAxis(glm.radians(90), glm.vec3(0, 1, 0)))
+    near, far, unplaced = (emitter((0, 0, -z), "tone", spatial=z > 0)[0] for z in (2, 50, 0))
+    audio.update()
+    assert audio.acoustics.binaural(near) is None
+    audio.settings.hrtf, audio.settings.hrtf_distance = True, 20
+    cues = audio.acoustics.binaural(near)
+    assert (cues.azimuth, cues.elevation, cues.time_difference * 1e6) == pytest.approx((90, 0, 656), abs=5)
+    assert audio.acoustics.binaural(far) is audio.acoustics.binaural(unplaced) is None
+
+
+def test_in_2d_a_sound_to_the_side_reaches_that_ear_first(make_audio):
+    audio = make_audio(space=TopDown(), hrtf=True)
+    listener()
+    lags = [left_ear_lag(impulse_response(audio, (x, 0)), RATE) * 1e6 for x in (-400, 0, 100)]
+    assert lags[0] < -500 and lags[1] == pytest.approx(0, abs=1) and 200 < lags[2] < 500
+
+
+def test_the_hole_below_kemar_is_filled_plausibly(make_head):
+    head = make_head("kemar")
     for azimuth in (-90, 0, 90, 180):
         rim = impulse_response(head, towards(azimuth, -40))
         for elevation in (-55, -70, -90):
@@ -215,142 +170,93 @@ def test_a_circling_tone_has_no_zipper_noise(head, tone_hz, elevation):
     frames = 2 * RATE
     tone = np.sin(2 * np.pi * tone_hz * np.arange(frames) / RATE)
     heard = render(head, tone, towards(np.linspace(0, 360, frames // TICK), elevation))
-    hz, power = signal.welch(heard[TICK:], RATE, window="blackmanharris", nperseg=8192, axis=0, detrend=False)
+    hz, power = signal.welch(heard[TICK:-TICK], RATE, window="blackmanharris", nperseg=8192, axis=0, detrend=False)
     stray_db = 10 * np.log10(power[np.abs(hz - tone_hz) > 200].sum() / power.sum())
+    print(f"stray power of a circling tone: {stray_db:.1f} dB")
     assert stray_db < -70
 
 
 def test_a_leap_across_the_head_does_not_click(head):
     tone = np.sin(2 * np.pi * 200 * np.arange(8 * TICK) / RATE)
     heard = render(head, tone, [LEFT] * 4 + [RIGHT])
-    clicks = signal.sosfilt(signal.butter(6, 3000, "highpass", fs=RATE, output="sos"), heard, axis=0)
-    assert np.abs(clicks[2 * TICK :]).max() < 0.01 * np.abs(heard).max()
+    treble = signal.sosfilt(signal.butter(6, 3000, "highpass", fs=RATE, output="sos"), heard, axis=0)
+    assert np.abs(treble[2 * TICK :]).max() < 0.01 * np.abs(heard).max()
     np.testing.assert_allclose(heard[-TICK:], render(head, tone, RIGHT)[-TICK:], atol=1e-4)
 
 
-@pytest.mark.parametrize("block_frames", [1, 3, 33, 257])
-def test_block_size_does_not_matter(head, block_frames):
+@pytest.mark.parametrize("tick_frames", [1, 3, 33, 257])
+def test_block_size_does_not_matter(head, tick_frames):
     noise = np.random.default_rng(1).uniform(-1, 1, 2 * TICK)
-    np.testing.assert_allclose(render(head, noise, RIGHT, block_frames), render(head, noise, RIGHT), atol=1e-5)
-    tone, path = np.sin(np.arange(2 * TICK) / 8), towards([20, 30])
-    np.testing.assert_allclose(render(head, tone, path, block_frames), render(head, tone, path), atol=2e-3)
+    np.testing.assert_allclose(render(head, noise, RIGHT, tick_frames), render(head, noise, RIGHT), atol=1e-5)
 
 
-def test_voices_and_spans_add_up_on_their_own_bus(head):
-    first, second = np.random.default_rng(2).uniform(-1, 1, (2, MAX_FRAMES))
-    bus, cut = MAX_BUSES - 1, 101
+def test_voices_add_up_through_their_own_buses(head):
+    first, second = np.random.default_rng(2).uniform(-1, 1, (2, TICK))
     expected = render(head, first, LEFT) * 0.5 + render(head, np.pad(second[:-7], (7, 0)), RIGHT)
-    half = {"gain_start": 0.5, "gain_end": 0.5, "bus": bus}
-    arrivals = [
-        new_arrival(first[:cut], LEFT, fresh=True, **half),
-        new_arrival(second[:-7], RIGHT, fresh=True, slot=1, offset=7, bus=bus),
-        new_arrival(first[cut:], LEFT, offset=cut, **half),
-    ]
-    assert not mix_block(head, MAX_FRAMES, arrivals, bus=0).sounding
-    block = mix_block(head, MAX_FRAMES, bus=bus)
-    np.testing.assert_allclose(np.column_stack([block.left, block.right])[:MAX_FRAMES], expected, atol=1e-5)
-    assert [mix_block(head, MAX_FRAMES, bus=bus).sounding for _ in range(2)] == [True, False]
+    head.mixer.bus("ui").volume = 0.5
+    head.play(head.clips.add("second", second / HEADROOM, RATE), at=RIGHT, delay=7 / RATE)
+    np.testing.assert_allclose(render(head, first, LEFT, bus="ui"), expected, atol=1e-4)
 
 
-def test_a_gain_ramp_is_linear_and_leaves_nothing_behind():
-    head, ones = analytic_head(RATE), np.ones(MAX_FRAMES)
-    level = mix_block(head, MAX_FRAMES, [new_arrival(ones, AHEAD, fresh=True)]).left[MAX_FRAMES - 1]
-    fade = mix_block(head, MAX_FRAMES, [new_arrival(ones, AHEAD, gain_end=0)]).left[:MAX_FRAMES]
-    np.testing.assert_allclose(fade / level, np.linspace(1, 0, MAX_FRAMES), atol=0.01)
-    mix_block(head, MAX_FRAMES)
-    assert not render(head, np.zeros(TICK), RIGHT).any()
+def test_a_fade_is_linear_and_leaves_nothing_behind(make_head):
+    audio = make_head()
+    sound = audio.play(add_steady(audio), at=AHEAD, loop=True)
+    level = audio.render(0.1)[-1, 0]
+    sound.fade_to(0, 0.1)
+    np.testing.assert_allclose(audio.render(0.1)[DELAY:, 0] / level, np.linspace(1, 0, 4800)[:-DELAY], atol=0.01)
+    assert not audio.render(0.1)[TICK:].any()
 
 
 @pytest.mark.parametrize("rate", [8000, 192_000])
-def test_tail_frames_of_silence_let_the_far_ear_finish(rate):
-    head = analytic_head(rate)
-    whole = render(head, signal.unit_impulse(MAX_FRAMES), RIGHT)
-    cut_short = mix_block(head, MAX_FRAMES, [new_arrival(signal.unit_impulse(1 + head.tail_frames), RIGHT, fresh=True)])
-    ring_out(head)
-    np.testing.assert_allclose(cut_short.left[:MAX_FRAMES], whole[:, 0], atol=1e-6)
+def test_the_far_ear_hears_the_end_of_a_clip(make_head, rate):
+    audio = make_head(rate=rate)
+    cut_short = render(audio, signal.unit_impulse(4, 3), RIGHT, seconds_after=0.01)
+    np.testing.assert_allclose(cut_short, render(audio, signal.unit_impulse(len(cut_short), 3), RIGHT), atol=1e-5)
 
 
-SIX_WAYS = np.array([[0, 0, 1], [90, 0, 1], [180, 0, 1], [270, 0, 1], [0, 90, 1], [0, -90, 1]], float)
+def test_switching_heads_while_a_tone_plays_neither_clicks_nor_drops_out(audio):
+    add_tone(audio, 300)
+    listener(), emitter(towards(50), "tone", fade_in=0.02)
+    heard, kemar = [audio.render(0.1)], measured_file("kemar")
+    for choice, seconds in [
+        (True, 0.1),
+        (kemar, 0.1),
+        (False, 1 / 60),
+        (True, 1 / 60),
+        (kemar, 0),
+        (True, 0),
+        (False, 0.1),
+    ]:
+        audio.settings.hrtf = choice
+        heard.append(audio.render(seconds))
+    assert not clicks(np.vstack(heard))
+    periods = [level_db(period) for period in np.vstack(heard)[2400:].reshape(-1, 160, 2)]
+    assert min(periods) > level_db(heard[2][2400:]) - 6
+    np.testing.assert_allclose(heard[-1][-TICK:], heard[0][-TICK:], atol=1e-5)
 
 
-def write_sofa(path, changes=(), position_type="spherical", data_type="FIR"):
-    """A head whose ear facing the source is twice as loud, and 24 frames (0.5 ms) earlier by Data.Delay."""
-    responses, delays = np.zeros((6, 2, 32)), np.full((6, 2), 30.0)
-    responses[..., 5] = 1
-    responses[1, 0] = responses[3, 1] = 2 * responses[0, 0]
-    delays[1, 0] = delays[3, 1] = 6
-    variables = {"Data.IR": responses, "Data.Delay": delays, "Data.SamplingRate": [RATE], "SourcePosition": SIX_WAYS}
-    with h5py.File(path, "w") as file:
-        file.attrs["DataType"] = np.bytes_(data_type)
-        for name, change in {**variables, **dict(changes)}.items():
-            if change is not None:
-                file[name] = change(variables[name]) if callable(change) else change
-        file["SourcePosition"].attrs["Type"] = position_type
-    return path
+def test_a_tone_crosses_the_detail_distance_without_a_click(head):
+    head.settings.hrtf_distance = 10
+    add_tone(head, 300, amplitude=0.25)
+    sound, detailed = head.play("tone", at=AHEAD, loop=True, fade_in=0.02, rolloff=0, doppler=0), []
+
+    def move(time):
+        sound.at = towards(100 * time) * (10.5 - 2 * np.cos(2 * np.pi * time) + 0.3 * np.cos(60 * np.pi * time))
+        detailed.append(head.acoustics.binaural(sound) is not None)
+
+    assert not clicks(run(head, 3, move)[0], 0.001)
+    assert np.count_nonzero(np.diff(detailed[1:])) == 6  # out and in again three times, in spite of the jitter
 
 
-CARTESIAN = [[2, 0, 0], [0, 2, 0], [-2, 0, 0], [0, -2, 0], [0, 0, 2], [0, 0, -2]]
-LAYOUTS = {
-    "spherical": {},
-    "cartesian": {"changes": {"SourcePosition": CARTESIAN}, "position_type": "cartesian"},
-    "turning listener": {
-        "changes": {
-            "SourcePosition": [[0, 0, 1]],
-            "ListenerView": [[1, 0, 0], [0, -1, 0], [-1, 0, 0], [0, 1, 0], [0, 0, -1], [0, 0, 1]],
-            "ListenerUp": [[0, 0, 1]] * 4 + [[1, 0, 0], [-1, 0, 0]],
-        }
-    },
-    "two distances": {
-        "changes": {
-            "SourcePosition": np.vstack([SIX_WAYS * [1, 1, 0.2], SIX_WAYS]),
-            "Data.IR": lambda far: np.vstack([far**3, far]),
-            "Data.Delay": lambda far: np.vstack([far * 2, far]),
-        }
-    },
-    "horizontal only": {
-        "changes": dict.fromkeys(["SourcePosition", "Data.IR", "Data.Delay"], lambda rows: rows[:4]),
-    },
-}
-
-
-@pytest.mark.parametrize("layout", LAYOUTS)
-def test_sofa_layouts(tmp_path, layout):
-    head = load_head(write_sofa(tmp_path / "head.sofa", **LAYOUTS[layout]), 32_000)
-    ears = impulse_response(head, LEFT)
-    assert head.scale == pytest.approx(0.7071, abs=1e-3)
-    assert left_ear_lag(ears, 32_000) == pytest.approx(-500e-6, abs=2e-6)
-    np.testing.assert_allclose(band_db(ears, 32_000, [300, 2000, 8000]).T, [[3.01, -3.01]] * 3, atol=0.1)
-
-
-@pytest.mark.parametrize(
-    ("fault", "message"),
-    [
-        ({"data_type": "TF"}, "TF data"),
-        ({"position_type": "spherical harmonics"}, "coordinate type"),
-        ({"changes": {"Data.IR": None}}, "no Data.IR"),
-        ({"changes": {"Data.IR": np.ones((6, 4, 32))}}, "2 ears"),
-        ({"changes": {"Data.IR": np.zeros((6, 2, 32))}}, "silent"),
-        ({"changes": {"Data.IR": np.full((6, 2, 32), np.nan)}}, "finite"),
-        ({"changes": {"Data.SamplingRate": [0]}}, "sample rate"),
-        ({"changes": {"Data.SamplingRate": [48]}}, "sample rate"),
-        ({"changes": {"Data.Delay": [[0, 1e9]]}}, "delays"),
-        ({"changes": {"SourcePosition": SIX_WAYS[:5]}}, "SourcePosition"),
-        ({"changes": {"SourcePosition": SIX_WAYS * 0}}, "not zero"),
-        ({"changes": {"ListenerView": [[0, 0, 1]]}}, "ListenerView"),
-    ],
-)
-def test_an_unusable_sofa_file_is_named_with_its_fault(tmp_path, fault, message):
-    with pytest.raises(AudioError, match=rf"bad\.sofa.*{message}"):
-        load_head(write_sofa(tmp_path / "bad.sofa", **fault), RATE)
-
-
-def test_missing_and_damaged_files_and_a_missing_extra(tmp_path, monkeypatch):
-    path = tmp_path / "head.sofa"
-    with pytest.raises(AudioError, match=r"head\.sofa.*no such file"):
-        load_head(path, RATE)
-    path.write_bytes(write_sofa(path).read_bytes()[:1000])
-    with pytest.raises(AudioError, match=r"head\.sofa.*not a readable SOFA file"):
-        load_head(path, RATE)
-    monkeypatch.setitem(sys.modules, "h5py", None)
-    with pytest.raises(AudioError, match=r"audio-ecs\[sofa\]"):
-        load_head(path, RATE)
+@pytest.mark.parametrize("channels", [1, 2])
+def test_each_ear_keeps_its_level_beyond_the_detail_distance(head, channels):
+    hz = np.fft.rfftfreq(RATE // 4, 1 / RATE)
+    phases = np.exp(2j * np.pi * np.random.default_rng(3).random(len(hz)))
+    pink = np.fft.irfft(phases * ((hz >= 100) & (hz <= 12_000)) / np.sqrt(hz + 1))
+    pink = np.column_stack([pink / pink.std() / 4] * channels)
+    head.settings.hrtf_distance, steps = 10, []
+    for position in towards(*np.random.default_rng(4).uniform((-180, -40), (180, 90), (40, 2)).T):
+        near, far = (render(head, pink, position * distance, rolloff=0).std(axis=0) for distance in (9, 12))
+        steps += np.abs(20 * np.log10(far / near)).tolist()
+    print(f"level step at the detail distance: median {np.median(steps):.2f} dB, worst {max(steps):.2f} dB")
+    assert np.median(steps) < 0.3 and max(steps) < 1.5

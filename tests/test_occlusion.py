@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import tracemalloc
 from dataclasses import dataclass
 
 import esper
@@ -253,6 +254,19 @@ def test_every_kind_of_change_is_noticed_on_the_next_tick(flat, others):
     esper.clear_database()
     listener()
     assert walls_before(flat, source((0, 900))) == [0]
+
+
+def test_a_steady_tick_takes_no_memory_for_each_wall(flat):
+    listener(), source((900, 900))
+    door = pose(tiles(itertools.product(range(1, 101), repeat=2))[0])
+    flat.render(0.1)
+    tracemalloc.start()
+    door.position.x += 1
+    esper.create_entity(Transform())
+    flat.update()
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 30_000
 
 
 def test_walls_stay_in_their_own_world(audio):

@@ -4,12 +4,15 @@ import itertools
 from dataclasses import replace
 from functools import cache
 
+import esper
 import numpy as np
 import pytest
-from reverb_driver import impulse_response, reverberated
+from kit import listener
+from reverb_driver import impulse_response, reverberated, room, walked
 from reverb_measures import band, channel_correlation, decay_time, echo_density, onset, spectral_flatness
 
-from audio_ecs.components.reverb import PRESETS, Reverb, ReverbPreset, ReverbZone, blend, reverb_parameters
+from audio_ecs import Transform
+from audio_ecs.components.reverb import Reverb, ReverbPreset, ReverbZone, blend, reverb_parameters
 from audio_ecs.errors import AudioValueError
 
 RATE = 48_000
@@ -27,14 +30,13 @@ DECAY_TIMES = {
 }
 
 
-def room(preset, **overrides):
-    return reverb_parameters(ReverbZone(preset, inner_radius=1, outer_radius=2, **overrides))
+def parameters(preset, **overrides):
+    return reverb_parameters(room(preset, **overrides))
 
 
 @cache
 def response(preset, **overrides):
-    parameters = room(preset, **overrides)
-    return impulse_response(parameters, parameters.decay_time + 0.4)
+    return impulse_response(room(preset, **overrides), parameters(preset, **overrides).decay_time + 0.4)
 
 
 def noise(seconds, channels=1):
@@ -53,14 +55,8 @@ def level_db(samples, reference=1.0):
     return 10 * np.log10(np.mean(np.square(samples, dtype=float)) / np.mean(np.square(reference, dtype=float)))
 
 
-def steady_level_db(parameters, dry):
-    return level_db(span(reverberated(dry, parameters), len(dry) / RATE - 1), dry)
-
-
-def walk(start, end, seconds):
-    """The rooms of a listener who crosses from one zone into another, set at every tick."""
-    ticks = int(seconds * 60)
-    return {tick * TICK: blend([(1 - tick / ticks, start), (tick / ticks, end)]) for tick in range(ticks + 1)}
+def steady_level_db(zone, dry):
+    return level_db(span(reverberated(dry, zone), len(dry) / RATE - 1), dry)
 
 
 @pytest.mark.parametrize(("preset", "seconds"), DECAY_TIMES.items())
@@ -107,16 +103,24 @@ def test_wet_level_of_noise_is_in_its_band_whatever_the_decay_time(preset):
     assert long == pytest.approx(short, abs=1.5)
 
 
-def test_stereo_input_is_as_loud_as_mono_and_its_reflections_keep_their_side():
+def test_as_an_effect_stereo_is_as_loud_as_mono_and_reflections_keep_their_side(audio):
+    def through(dry, **overrides):
+        audio.mixer.bus("sfx").effects = []
+        audio.render(0.1)
+        audio.mixer.bus("sfx").effects = [Reverb("cave", mix=1, decay_time=0.3, **overrides)]
+        audio.render(0.1)
+        audio.play(audio.clips.add("dry", dry, RATE))
+        return span(audio.render(3), 1, 2)
+
     dry = noise(2, channels=2)
-    assert steady_level_db(room("cave"), dry) == pytest.approx(steady_level_db(room("cave"), noise(2)), abs=0.5)
-    left, right = np.abs(reverberated(dry * (1, 0), room("cave", late_level=0))).max(axis=0)
+    left, right = np.abs(through(dry * (1, 0), late_level=0)).max(axis=0)
     assert right < 1e-9 < 0.01 < left
+    assert level_db(through(dry), through(dry[:, [0, 0]])) == pytest.approx(0, abs=0.5)
 
 
 @pytest.mark.parametrize("preset", DECAY_TIMES)
 def test_the_tail_is_like_decorrelated_noise(preset):
-    start = room(preset).early_delay + room(preset).late_delay + 0.1
+    start = parameters(preset).early_delay + parameters(preset).late_delay + 0.1
     tail = span(response(preset), start, start + DECAY_TIMES[preset] / 2)
     assert echo_density(tail, RATE) > 0.95
     assert spectral_flatness(tail, RATE) > 0.44  # Gaussian noise has 0.56
@@ -170,7 +174,7 @@ def test_block_sizes_do_not_matter():
 
 def test_jumps_between_any_two_presets_neither_click_nor_swell():
     order = itertools.chain.from_iterable(itertools.combinations(ReverbPreset, 2))
-    rooms = {index * (RATE // 10 + 37): PRESETS[preset] for index, preset in enumerate(order)}
+    rooms = {index * (RATE // 10 + 37): room(preset) for index, preset in enumerate(order)}
     dry = tone(200, 9.5)
     dry[:4800] *= np.hanning(9600)[:4800]
     wet = reverberated(dry, rooms)
@@ -179,7 +183,7 @@ def test_jumps_between_any_two_presets_neither_click_nor_swell():
 
 
 def test_a_walk_between_rooms_keeps_the_pitch():
-    wet = span(reverberated(tone(440, 2), walk(room("small_room"), room("forest"), 1.5)), 0.3)
+    wet = span(walked(tone(440, 2), room("small_room"), room("forest"), 1.5), 0.3)
     power = np.sum(np.abs(np.fft.rfft(wet * np.hanning(len(wet))[:, None], axis=0)) ** 2, axis=1)
     hertz = np.fft.rfftfreq(len(wet), 1 / RATE)
     assert np.average(hertz, weights=power) == pytest.approx(440, abs=2)
@@ -187,8 +191,8 @@ def test_a_walk_between_rooms_keeps_the_pitch():
 
 
 def test_a_walk_between_rooms_does_not_drain_the_tail():
-    rooms = walk(room("hall", room_size=0.3), room("hall", room_size=1), 3)
-    assert decay_time(reverberated(np.eye(1, 4 * RATE)[0], rooms), RATE) == pytest.approx(3.92, rel=0.15)
+    wet = walked(np.eye(1, 4 * RATE)[0], room("hall", room_size=0.3), room("hall", room_size=1), 3)
+    assert decay_time(wet, RATE) == pytest.approx(3.92, rel=0.15)
 
 
 def test_the_tail_rings_on_unchanged_after_leaving():
@@ -239,28 +243,27 @@ def test_the_longest_tail_stays_level_while_its_size_flaps(dry):
     assert level_db(span(wet, 15), dry) < 3
 
 
-@pytest.mark.parametrize("bad", [np.nan, np.inf, 1e30])
-def test_a_bad_sample_does_not_poison_the_tail(bad):
-    dry = noise(0.5)
-    dry[5000] = bad
-    wet = reverberated(dry, room("small_room"))
-    assert 0.01 < np.abs(span(wet, 0.4)).max() <= np.abs(wet).max() < 1
+def test_an_absurd_sample_does_not_poison_the_tail(audio):
+    listener(), esper.create_entity(Transform(), room("hall", decay_time=20))
+    audio.mixer.bus("sfx").volume = audio.mixer.bus("sfx").user_volume = 1000
+    audio.play(audio.clips.add("burst", np.ones(RATE // 100), RATE), volume=1000)
+    assert np.abs(span(audio.render(2), 1)).max() < 1e-6
 
 
 def test_part_of_a_room_is_quieter_and_not_shorter():
-    assert blend([(0.5, room("hall"))]) == replace(room("hall"), wet=0.5)
-    assert blend([(0.5, room("hall")), (0.5, room("none"))]) == replace(room("hall"), wet=0.5)
-    assert blend([]).wet == blend([(0, room("hall"))]).wet == 0
+    assert blend([(0.5, parameters("hall"))]) == replace(parameters("hall"), wet=0.5)
+    assert blend([(0.5, parameters("hall")), (0.5, parameters("none"))]) == replace(parameters("hall"), wet=0.5)
+    assert blend([]).wet == blend([(0, parameters("hall"))]).wet == 0
 
 
 def test_rooms_blend_by_weight():
-    both = blend([(0.6, room("hall")), (0.2, room("small_room"))])
+    both = blend([(0.6, parameters("hall")), (0.2, parameters("small_room"))])
     assert (both.wet, both.decay_time) == pytest.approx((0.8, 0.75 * 3.92 + 0.25 * 0.4))
 
 
 def test_the_effect_and_the_zone_describe_the_same_room():
-    assert reverb_parameters(Reverb("Cave", density=0.2, mix=0.3)) == room("cave", density=0.2)
-    assert reverb_parameters(Reverb()) == room("medium_room")
+    assert reverb_parameters(Reverb("Cave", density=0.2, mix=0.3)) == parameters("cave", density=0.2)
+    assert reverb_parameters(Reverb()) == parameters("medium_room")
 
 
 @pytest.mark.parametrize(

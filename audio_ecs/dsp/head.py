@@ -54,12 +54,12 @@ class Head:
         self._timing_spectra = [ear.basis_spectra(TIMING_HZ, sample_rate) for ear in self.ears]
         weights = np.hstack([ear.weights for ear in self.ears])
 
-        self.scale = CENTRE_GAIN / math.sqrt(np.mean(self._gains(weights[np.argmax(directions @ _AHEAD)]) ** 2))
-        """The one factor by which the given responses were multiplied, to bring a sound ahead to `CENTRE_GAIN`."""
+        # One factor for all directions, which brings a sound ahead to `CENTRE_GAIN`.
+        scale = CENTRE_GAIN / math.sqrt(np.mean(self._gains(weights[np.argmax(directions @ _AHEAD)]) ** 2))
 
         # The filters' own phase makes part of the time difference, and a delay makes the rest.
         lags = (time_differences - self._filters_time_difference(weights)) * sample_rate
-        self.grid = fill_grid(directions, weights * self.scale, lags)
+        self.grid = fill_grid(directions, weights * scale, lags)
 
         self.tail_frames = history_frames(float(np.abs(self.grid.lags).max()))
         """The silence that a voice must be fed for its last sample to reach the far ear."""
