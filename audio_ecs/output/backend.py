@@ -145,7 +145,8 @@ def open_device(request: Request, feed: Feed) -> Iterator[OpenDevice]:
         memory = ctypes.create_string_buffer(HEADER_BYTES + ffi.sizeof("ma_device"))
         DeviceHeader.from_buffer(memory).feed = ctypes.addressof(feed)
         device = ffi.cast("ma_device*", ctypes.addressof(memory) + HEADER_BYTES)
-        _check(lib.ma_device_init(context, ffi.addressof(config), device), reason or "no output device can be opened")
+        problem = "no output device can be opened" if index is None else f"{names[index]} can't be opened"
+        _check(lib.ma_device_init(context, ffi.addressof(config), device), problem)
         closing.callback(lib.ma_device_uninit, device)
         closing.callback(lib.ma_device_stop, device)  # without this first, a dead server hangs the uninit
         name = _default_name(outputs) if index is None else names[index]

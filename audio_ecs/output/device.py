@@ -101,6 +101,8 @@ class DeviceOutput(Output):
 
     def supervise(self) -> None:
         """Called often, off the game thread. It never waits for a driver."""
+        if self.status.state is DeviceState.CLOSED:
+            return
         playing = self.connection
         if playing and playing.has_stalled():
             self._problem = _not_taking_sound(playing)
