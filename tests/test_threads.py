@@ -21,12 +21,14 @@ from audio_ecs import AudioListener, AudioSource, DeviceState, EndReason, LowPas
 from audio_ecs.systems import housekeeping
 
 SCRIPT = """
-import os, signal, threading, time
+import atexit, os, signal, threading, time
 from audio_ecs import AudioSystem
 
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a job in the background would ignore it
 ctrl_c = lambda: os.kill(os.getpid(), signal.SIGINT)
+atexit.register(lambda: print(output.status.state))  # the first registered runs last
 audio = AudioSystem()
+output = audio.output
 audio.clips.add("steady", [0.1] * 48_000, 48_000)
 audio.play("steady", loop=True)
 time.sleep(0.2)
@@ -57,7 +59,7 @@ def test_the_process_ends_cleanly(server, ending):
     server.start()
     code, status, last_line = ENDINGS[ending]
     game = subprocess.run([sys.executable, "-c", SCRIPT + code], capture_output=True, text=True, timeout=60)
-    assert (game.stdout, game.returncode) == ("playing\n", status), game.stderr
+    assert (game.stdout, game.returncode) == ("playing\nclosed\n", status), game.stderr
     assert game.stderr.count("Traceback") == bool(last_line), game.stderr
     assert game.stderr.rstrip().endswith(last_line)
 
