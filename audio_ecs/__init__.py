@@ -35,6 +35,7 @@ from audio_ecs.components.music import (
 from audio_ecs.components.occluder import AudioOccluder
 from audio_ecs.components.recipe import Recipe, Synth
 from audio_ecs.components.reverb import Reverb, ReverbParameters, ReverbPreset, ReverbZone
+from audio_ecs.components.scene import SceneTag
 from audio_ecs.components.settings import Settings
 from audio_ecs.components.source import AudioSource, Falloff, OnFinish
 from audio_ecs.components.spaces import SideView, Space, Space3D, TopDown
@@ -45,6 +46,10 @@ from audio_ecs.output.backend import DeviceInfo, list_devices
 from audio_ecs.output.base import DeviceState, DeviceStatus
 from audio_ecs.output.device import DeviceOutput
 from audio_ecs.output.offline import OfflineOutput
+from audio_ecs.scenes.api import load_scene, reload_scene, save_scene, scene_from_data, scene_to_data
+from audio_ecs.scenes.game_components import register_component
+from audio_ecs.scenes.preferences import load_preferences, save_preferences
+from audio_ecs.scenes.schema import scene_schema
 from audio_ecs.systems.acoustics import Acoustics, BinauralCues, Occlusion
 from audio_ecs.systems.adapter import PositionFrom
 from audio_ecs.systems.audio_system import AudioSystem
@@ -61,6 +66,7 @@ from audio_ecs.systems.events import (
     SoundEnded,
     TrackChanged,
 )
+from audio_ecs.systems.explanation import Explanation
 from audio_ecs.systems.footsteps import Walkers
 from audio_ecs.systems.music.controls import Music
 from audio_ecs.systems.sound import Sound
@@ -103,6 +109,7 @@ __all__ = [
     "Effect",
     "EndReason",
     "Equalizer",
+    "Explanation",
     "Falloff",
     "Foot",
     "Footfall",
@@ -130,6 +137,7 @@ __all__ = [
     "ReverbPreset",
     "ReverbZone",
     "SceneError",
+    "SceneTag",
     "Score",
     "Settings",
     "SideView",
@@ -151,4 +159,13 @@ __all__ = [
     "Walkers",
     "WhenFull",
     "list_devices",
+    "load_preferences",
+    "load_scene",
+    "register_component",
+    "reload_scene",
+    "save_preferences",
+    "save_scene",
+    "scene_from_data",
+    "scene_schema",
+    "scene_to_data",
 ]

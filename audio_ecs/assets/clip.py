@@ -36,6 +36,8 @@ class Clip:
         streamed: Whether it is decoded as it plays.
     """
 
+    stamp: object = None  # of its file, as it was read
+
     def __init__(self, name: str, reader: Reader, origin: ClipOrigin, mixer_rate: int, gate: Gate) -> None:
         self.name, self.origin, self.format = name, origin, reader.format
         self.frames, self.sample_rate, self.channels = reader.frames, reader.sample_rate, reader.channels

@@ -6,6 +6,7 @@ from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
+from threading import RLock
 from typing import TypeAlias
 
 from numpy.typing import ArrayLike
@@ -49,10 +50,12 @@ def _name(label: str, value: PathOrName) -> str:
 class ClipLibrary:
     """Iterate over it for the loaded clips, or index it by name. Files are relative to `assets`."""
 
-    def __init__(self, assets: Path, renderer: Renderer, live: bool, on_unload: Callable[[str], None]) -> None:
+    def __init__(
+        self, assets: Path, renderer: Renderer, live: bool, lock: RLock, on_unload: Callable[[str], None]
+    ) -> None:
         self.assets, self.live = assets, live
         self.feeder = StreamFeeder(renderer, live)
-        self._renderer, self._on_unload = renderer, on_unload
+        self._renderer, self._lock, self._on_unload = renderer, lock, on_unload
         self._clips: dict[str, Clip] = {}
         self._derived: dict[ClipKey, Clip] = {}
         self._in_memory: dict[str, Opener] = {}
@@ -124,8 +127,9 @@ class ClipLibrary:
     def unload(self, name: PathOrName) -> None:
         """Stop the clip's sounds and free its memory. A name that isn't loaded is ignored."""
         name = _name("name", name)
-        self._on_unload(name)
-        self._forget(name)
+        with self._lock:
+            self._on_unload(name)
+            self._forget(name)
 
     def __getitem__(self, name: PathOrName) -> Clip:
         if name not in self:
@@ -158,12 +162,19 @@ class ClipLibrary:
 
     def build(self, name: str, origin: ClipOrigin, opener: Opener | None = None) -> Clip:
         """Make a clip without keeping it. Any thread may call this."""
+        stamp = file_stamp(self.path_of(origin.file)) if origin.file else None
         reader = (opener or self._opener(name, origin))()
         try:
-            return Clip(name, reader, origin, self._renderer.sample_rate, self._renderer.gate)
+            clip = Clip(name, reader, origin, self._renderer.sample_rate, self._renderer.gate)
         except BaseException:
             reader.close()
             raise
+        clip.stamp = stamp
+        return clip
+
+    def edited(self) -> list[str]:
+        """The clips whose files have changed since they were read."""
+        return [c.name for c in self if c.origin.file and file_stamp(self.path_of(c.origin.file)) != c.stamp]
 
     def build_all(
         self, origins: dict[str, ClipOrigin], progress: Callable[[int, int], object] | None = None
@@ -177,18 +188,19 @@ class ClipLibrary:
         return [future.result() for future in futures if not isinstance(future.exception(), ClipError)], errors
 
     def keep(self, clip: Clip, key: ClipKey | None = None) -> Clip:
-        if key is not None and not isinstance(key, str):
-            self._derived[key] = clip
-            if len(self._derived) > _DERIVED_KEPT:
-                del self._derived[next(iter(self._derived))]
-        else:
-            in_memory = self._in_memory.get(clip.name) if clip.origin.in_memory else None
-            self._forget(clip.name)
-            self._clips[clip.name] = clip
-            if in_memory:
-                self._in_memory[clip.name] = in_memory
-        if isinstance(clip.data, StreamedData):
-            self.feeder.add(clip.data)
+        with self._lock:
+            if key is not None and not isinstance(key, str):
+                self._derived[key] = clip
+                if len(self._derived) > _DERIVED_KEPT:
+                    del self._derived[next(iter(self._derived))]
+            else:
+                in_memory = self._in_memory.get(clip.name) if clip.origin.in_memory else None
+                self._forget(clip.name)
+                self._clips[clip.name] = clip
+                if in_memory:
+                    self._in_memory[clip.name] = in_memory
+            if isinstance(clip.data, StreamedData):
+                self.feeder.add(clip.data)
         return clip
 
     def fetch(self, key: ClipKey, wait: bool) -> Clip | None:
@@ -248,6 +260,15 @@ class ClipLibrary:
             return lambda: self.build(key.name, origin)
         openers = [self._opener(name, self.origin_of(name)) for name in key]
         return lambda: self.build(" + ".join(key), ClipOrigin(), lambda: _join(openers))
+
+
+def file_stamp(path: Path) -> object:
+    """Changes when the file does."""
+    try:
+        status = path.stat()
+    except (OSError, ValueError):
+        return None
+    return status.st_mtime_ns, status.st_size
 
 
 def names_in(key: ClipKey) -> tuple[str, ...]:

@@ -4,8 +4,9 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Annotated, Any
 
 from audio_ecs.components.base import Component, component
-from audio_ecs.components.kinds import Boolean, FileOrName, Kind, Maybe, NonNegative, Number, Switch, Text
+from audio_ecs.components.kinds import Boolean, FileOrName, Kind, Maybe, NonNegative, Number, Switch, Text, Whole
 
+VOICE_LIMIT = Whole(1, 16_384)
 PREFERENCES = ("device", "hrtf", "mono", "latency_offset")
 """The player's own settings, which no scene or snapshot touches."""
 

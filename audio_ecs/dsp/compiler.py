@@ -45,7 +45,7 @@ def _kernel_sources_hash() -> str:
     return digest.hexdigest()[:12]
 
 
-class _Compiled(ABC):
+class Compiled(ABC):
     """A function compiled on first use, for the types in its annotations."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
@@ -55,7 +55,13 @@ class _Compiled(ABC):
     @abstractmethod
     def _build(self, signature: Any, cached: bool) -> Any: ...
 
+    @property
+    def is_compiled(self) -> bool:
+        return self._result is not None
+
     def compile(self) -> Any:
+        if self._result is not None:  # without waiting for another's compilation
+            return self._result
         with _compiling:
             if self._result is None:
                 hints = get_type_hints(self._function, include_extras=True)
@@ -71,7 +77,7 @@ class _Compiled(ABC):
         return self._result
 
 
-class entry(_Compiled, Generic[P, R]):
+class entry(Compiled, Generic[P, R]):
     """A kernel that Python calls, as `name.run(...)`. It keeps the GIL, and doesn't check its arguments' types."""
 
     def __init__(self, function: Callable[P, R]) -> None:
@@ -84,7 +90,7 @@ class entry(_Compiled, Generic[P, R]):
         return self.run
 
 
-class callback(_Compiled):
+class callback(Compiled):
     """A kernel reached through its address, so that its callers compile without it."""
 
     def _build(self, signature: Any, cached: bool) -> Any:

@@ -9,6 +9,7 @@ import numpy as np
 
 from audio_ecs.components.base import Watcher
 from audio_ecs.components.bus import Bus, Ducking, standard_buses
+from audio_ecs.dsp.background import available
 from audio_ecs.dsp.block import MAX_BUSES
 from audio_ecs.dsp.effects.slot import run_chain
 from audio_ecs.dsp.structs import Table
@@ -68,6 +69,9 @@ class BusTree:
         self._on_change = on_change
         self._watcher: Watcher[BusNode] = Watcher(self._on_write)
         self.nodes: dict[str, BusNode] = {}
+        self.on_user_volume: Callable[[str], None] = lambda _: None
+        self.awaited_volumes: dict[str, float] = {}
+        """The player's, for buses that the game has yet to add."""
         for bus in standard_buses():
             self.insert(bus)
         self.publish()
@@ -102,6 +106,7 @@ class BusTree:
     def insert(self, bus: Bus) -> None:
         """Add a bus that has been checked. It is heard after the next `publish`."""
         _check_effects(bus)
+        bus.user_volume = self.awaited_volumes.pop(bus.name, bus.user_volume)
         node = self.nodes[bus.name] = BusNode(bus, len(self.nodes), bus.parent)
         self._renderer.prepare_bus(node.index)
         self._watcher.targets[id(bus)] = node
@@ -118,8 +123,10 @@ class BusTree:
         self.sync_effects()
 
     def _sync_effects_of(self, node: BusNode, at_once: bool) -> None:
+        if not node.chain and not (self._renderer.running and available([run_chain], self._renderer.live)):
+            return
         if not node.chain:
-            node.chain = EffectChain(self._renderer.sample_rate, self._renderer.gate)
+            node.chain = EffectChain(self._renderer.sample_rate, self._renderer.gate, self._renderer.live)
             node.chain.state.after_silence = not self._renderer.buses[node.index].in_use
             self._publish_routing({})
         try:
@@ -139,6 +146,8 @@ class BusTree:
             check_tree(self.buses())
             self.publish()
             self._on_change()
+        if field == "user_volume":
+            self.on_user_volume(node.bus.name)
 
     def _publish_routing(self, volume_seconds: Mapping[str, float]) -> None:
         for node in self.nodes.values():

@@ -5,7 +5,17 @@ import math
 from audio_ecs.dsp.compiler import entry, inlined, kernel
 from audio_ecs.dsp.structs import Ints
 from audio_ecs.mixer.placing import locate
-from audio_ecs.mixer.rows import RESTORE, START, STOP, UNLIMITED_VOICES, Pool, Row, is_spatial, put_on_agenda
+from audio_ecs.mixer.rows import (
+    FADE_BACK_IN,
+    RESTORE,
+    START,
+    STOP,
+    UNLIMITED_VOICES,
+    Pool,
+    Row,
+    is_spatial,
+    put_on_agenda,
+)
 from audio_ecs.mixer.state import MASTER, NOBODY, MixerState
 
 INAUDIBLE = 1e-5
@@ -48,7 +58,8 @@ def _rank(pool: Pool, mixer: MixerState, index: int, clock: int) -> int:
         return _NO_RANK
     if (row.requests & STOP and row.stop_seconds == 0 and math.isnan(row.stop_at)) or fields.pitch == 0:
         return _NO_RANK
-    volume = row.level if row.playback.stopping and not row.requests else max(fields.volume, row.level)
+    fading = row.playback.stopping and not row.requests & FADE_BACK_IN
+    volume = row.level if fading else max(fields.volume, row.level)
     row.audibility = gain * volume * pool.bus_gains[fields.bus]
     if row.audibility < INAUDIBLE and not row.protected:
         return _NO_RANK

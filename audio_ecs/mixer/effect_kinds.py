@@ -12,6 +12,7 @@ from audio_ecs.components.reverb import Reverb, reverb_parameters
 from audio_ecs.dsp.compiler import callback
 from audio_ecs.dsp.effects import delays, distortion, dynamics, filters, room
 from audio_ecs.dsp.effects.parts import Control
+from audio_ecs.dsp.reverb import reverberate_callback
 from audio_ecs.dsp.reverb_state import HISTORY_SECONDS
 from audio_ecs.dsp.structs import Struct
 from audio_ecs.errors import AudioValueError
@@ -61,6 +62,7 @@ class EffectKind:
     memory_seconds: float = 0.02
     """The longest that it can be silent with sound still to come."""
     configure: Callable[[Any, Any], None] = _copy_fields
+    helpers: tuple[callback, ...] = ()
     keeps_time: bool = False
     """Whether its kernel is called while it sleeps, to move a clock or a `Level` on."""
 
@@ -77,7 +79,9 @@ _KINDS: dict[type, EffectKind] = {
         delays.chorus, lambda rate: delays.new_chorus(rate, MAX_CHORUS_SECONDS), 2 * MAX_CHORUS_SECONDS, keeps_time=True
     ),
     effects.Distortion: EffectKind(distortion.distort, lambda _: distortion.DistortionState()),
-    Reverb: EffectKind(room.room, room.new_room, HISTORY_SECONDS, _copy_room, keeps_time=True),
+    Reverb: EffectKind(
+        room.room, room.new_room, HISTORY_SECONDS, _copy_room, keeps_time=True, helpers=(reverberate_callback,)
+    ),
 }
 
 

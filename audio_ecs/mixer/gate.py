@@ -32,7 +32,11 @@ class Gate(Struct):
 
         Once this returns, the mixer has let go of whatever `target` pointed to before.
         """
-        copy_between_blocks.run(self, ctypes.addressof(target), ctypes.addressof(source), ctypes.sizeof(source))
+        copy = ctypes.addressof(target), ctypes.addressof(source), ctypes.sizeof(source)
+        if copy_between_blocks.is_compiled:
+            copy_between_blocks.run(self, *copy)
+        else:  # so no mixer runs yet
+            ctypes.memmove(*copy)
 
     def store(self, words: Ints, index: int, value: int) -> None:
         """As `write`, for one address in an array."""

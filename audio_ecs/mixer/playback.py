@@ -34,7 +34,7 @@ class Playback(Struct):
 
 
 @kernel
-def _power(playback: Playback) -> float:
+def fade_power(playback: Playback) -> float:
     """Fades that set out together keep their total, from wherever each had got to."""
     part, start = math.sin(playback.envelope.value * math.pi / 2) ** 2, playback.turning_power
     return start * part if playback.stopping else start + (1 - start) * part
@@ -42,14 +42,16 @@ def _power(playback: Playback) -> float:
 
 @inlined
 def level(playback: Playback) -> float:
-    return playback.volume.value * (math.sqrt(_power(playback)) if playback.equal_power else playback.envelope.value)
+    return playback.volume.value * (
+        math.sqrt(fade_power(playback)) if playback.equal_power else playback.envelope.value
+    )
 
 
 @inlined
 def turn(playback: Playback, stopping: bool) -> None:
     """Get ready to fade out, or back in."""
     if playback.equal_power:
-        playback.turning_power, playback.envelope.value = _power(playback), 1.0 if stopping else 0.0
+        playback.turning_power, playback.envelope.value = fade_power(playback), 1.0 if stopping else 0.0
     playback.stopping, playback.stop_wait = stopping, 0
 
 

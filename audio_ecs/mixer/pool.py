@@ -76,7 +76,7 @@ class SoundPool:
     def publish(self) -> list[int]:
         """Returns the rows whose sounds have ended. They can be read until the next `take_row`."""
         state = self.state
-        count = publish.run(state, self.mixer)
+        count = self.renderer.running and publish.run(state, self.mixer)
         if not count:
             return []
         ended: list[int] = self._ended[:count].tolist()
@@ -88,11 +88,14 @@ class SoundPool:
 
     def prepare(self, everything: bool) -> None:
         """Between ticks, do for the agenda (or for every sound) what a tick does before it publishes."""
-        choose.run(self.state, self.mixer, everything)
-        compute_gains.run(self.state, self.mixer, 0.0)
+        if self.renderer.running:
+            choose.run(self.state, self.mixer, everything)
+            compute_gains.run(self.state, self.mixer, 0.0)
 
     def read_back(self, rows: list[int], buses: int = 0) -> tuple[int, Table[Playback], Table[BusLevels]]:
         """The clock, these rows' playback and the first buses' levels, at one moment."""
         playbacks, levels = Table(Playback, len(rows)), Table(BusLevels, buses)
+        if not self.renderer.running:
+            return 0, playbacks, levels
         clock = read_back.run(self.state, self.mixer, np.array(rows, np.int64), playbacks.memory, levels.memory)  # type: ignore[arg-type]
         return clock, playbacks, levels

@@ -85,6 +85,7 @@ def _seek(row: Row, mixer: MixerState) -> None:
     playback = row.playback
     playback.samples = row.samples
     playback.position = math.floor(min(row.seek_to * mixer.sample_rate, 2e9) * ONE + 0.5)
+    row.travels = False
     playback.wrapped &= row.requests & RESTORE != 0
     playback.looping = row.fields.loop
     wrap_or_end(playback)
@@ -182,7 +183,8 @@ def _voice_or_wait(pool: Pool, index: int, mixer: MixerState) -> None:
         _steer(pool, row, mixer.voices.slots[row.slot])
     elif not row.seamless or row.attached:
         aim(row.playback.pitch, row.fields.pitch, 0)
-        row.due = next_change(row.playback)
+        fading = (row.playback.stopping or row.playback.volume.frames > 0) and not row.playback.paused
+        row.due = mixer.clock if fading else next_change(row.playback)  # its level counts in every choice
     playback = _playback_of(row, mixer)
     row.playback.stopping = playback.stopping
     row.level = playback.volume.value * (playback.envelope.value if playback.stopping else 1.0)

@@ -127,10 +127,10 @@ def _narrow(block: Block, width: Ramp) -> None:
 
 @kernel
 def _take_over_from_outgoing(mixer: MixerState) -> None:
-    output, outgoing = mixer.output, mixer.outgoing
+    output, outgoing, delay = mixer.output, mixer.outgoing, mixer.limiter.delay_frames
     for index in range(min(output.frames, outgoing.frames - mixer.outgoing_played)):
         at = mixer.outgoing_played
-        part = at / outgoing.frames
+        part = max(at - delay, 0) / (outgoing.frames - delay)
         output.left[index] = output.left[index] * part + outgoing.left[at] * (1 - part)
         output.right[index] = output.right[index] * part + outgoing.right[at] * (1 - part)
         mixer.outgoing_played += 1

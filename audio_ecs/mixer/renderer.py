@@ -43,8 +43,10 @@ def slots_for(max_voices: int) -> int:
 
 
 class Renderer:
-    def __init__(self, sample_rate: int, max_voices: int) -> None:
-        self.sample_rate = sample_rate
+    def __init__(self, sample_rate: int, max_voices: int, live: bool) -> None:
+        self.sample_rate, self.live = sample_rate, live
+        self.running = False
+        """Until then its kernels may still be compiling, and nothing is published."""
         self.gate = new_gate()
         self.voices = Table(Voice, slots_for(max_voices))
         self.buses = Table(BusState, MAX_BUSES)
@@ -53,7 +55,6 @@ class Renderer:
             stopwatch=new_stopwatch(),
             sample_rate=sample_rate,
             declick_frames=round(DECLICK_SECONDS * sample_rate),
-            mix_block=mix_block.address,
             buses=self.buses,
             limiter=new_limiter(sample_rate),
             width=steady(1),
@@ -77,18 +78,26 @@ class Renderer:
     def time(self) -> float:
         return self.state.clock / self.sample_rate
 
+    def start(self) -> None:
+        self.state.mix_block, self.running = mix_block.address, True
+        self.publish_routing(0)
+
     def prepare_bus(self, index: int) -> None:
         self.buses[index] = BusState(block=new_block(self.sample_rate), send=new_buffer())
         self.buses[index].levels.duck = 1.0
 
     def publish_routing(self, glide: int) -> None:
-        reroute.run(self.state, self.routing, glide)
-        self._routed = (self.routing.buses, self.routing.order)
+        if self.running:
+            reroute.run(self.state, self.routing, glide)
+            self._routed = (self.routing.buses, self.routing.order)
 
     def make_room(self, max_voices: int) -> None:
         if slots_for(max_voices) > len(self.voices):
             larger = Table(Voice, slots_for(max_voices))
-            move_voices.run(self.state, larger.memory)  # type: ignore[arg-type]
+            if self.running:
+                move_voices.run(self.state, larger.memory)  # type: ignore[arg-type]
+            else:
+                self.state.voices.slots = larger
             self.voices = larger
 
     def skip(self, frames: int) -> None:

@@ -1,33 +1,20 @@
-"""Compile what every game needs before a device starts, and say so if that takes a while."""
+"""The kernels that every game needs. Effects, reverb, walls and HRTF compile when they are first used."""
 
-import threading
-
-from audio_ecs.logs import log
-from audio_ecs.mixer import choosing, feed, gate, placing, publishing, readback, render, spatial
-
-_NOTICE_SECONDS = 1.5
+from audio_ecs.dsp.compiler import Compiled
+from audio_ecs.mixer import choosing, feed, gate, placing, publishing, rate_bridge, readback, render, spatial
 
 
-def compile_core(live: bool) -> None:
-    """Effects, reverb and HRTF compile when they are first used."""
-    notice = threading.Timer(
-        _NOTICE_SECONDS, log.warning, ["audio_ecs is compiling its mixer; later runs start at once"]
-    )
-    notice.start()
-    try:
-        for function in (
-            render.mix_block,
-            render.mix_into,
-            render.reroute,
-            gate.copy_between_blocks,
-            placing.place,
-            placing.place_listeners,
-            choosing.choose,
-            spatial.compute_gains,
-            publishing.publish,
-            readback.read_back,
-            *((feed.on_device, feed.push) if live else ()),
-        ):
-            function.compile()
-    finally:
-        notice.cancel()
+def core_kernels(live: bool) -> list[Compiled]:
+    return [
+        render.mix_block,
+        render.mix_into,
+        render.reroute,
+        gate.copy_between_blocks,
+        placing.place,
+        placing.place_listeners,
+        choosing.choose,
+        spatial.compute_gains,
+        publishing.publish,
+        readback.read_back,
+        *((feed.push, rate_bridge.convert) if live else ()),
+    ]

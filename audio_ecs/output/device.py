@@ -6,9 +6,9 @@ from collections.abc import Callable
 
 from audio_ecs.components.base import checked
 from audio_ecs.components.kinds import Boolean, Maybe, Number, Text
+from audio_ecs.dsp.background import available
 from audio_ecs.logs import log
-from audio_ecs.mixer.feed import on_notice, push
-from audio_ecs.mixer.rate_bridge import convert
+from audio_ecs.mixer.feed import on_device, on_notice, push
 from audio_ecs.mixer.renderer import Renderer
 from audio_ecs.output.backend import BACKENDS, Request
 from audio_ecs.output.base import DeviceState, DeviceStatus, Output
@@ -66,8 +66,7 @@ class DeviceOutput(Output):
 
     def open(self) -> None:
         super().open()
-        for function in (on_notice, convert):  # later, compiling would take the GIL from a running game
-            function.compile()
+        available([on_device, on_notice], live=False)
         # A device that outlives Python crashes it. This covers a Ctrl-C in AudioSystem's own opening or closing.
         atexit.register(self.close)
         self._candidate = Connection(Request(self.device, self.period_ms, self._backends), None)

@@ -1,12 +1,11 @@
 """The one processor that a game registers."""
 
 import atexit
-import itertools
 import os
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, Protocol, Self
+from typing import Any, Self
 
 import esper
 from numpy.random import PCG64
@@ -16,40 +15,31 @@ from audio_ecs.assets.library import ClipLibrary
 from audio_ecs.assets.reader import Frames
 from audio_ecs.components.base import checked
 from audio_ecs.components.kinds import Coordinates, FileOrName, Maybe, Number, Part, PathOrName, VectorLike, Whole
-from audio_ecs.components.settings import Settings
+from audio_ecs.components.settings import VOICE_LIMIT, Settings
 from audio_ecs.components.source import AudioSource
 from audio_ecs.components.spaces import Space, Space3D
 from audio_ecs.errors import AudioError, AudioValueError
 from audio_ecs.mixer.desk import Mixer
-from audio_ecs.mixer.warm_up import compile_core
 from audio_ecs.output.base import Output
 from audio_ecs.output.device import DeviceOutput
 from audio_ecs.output.offline import OfflineOutput
-from audio_ecs.systems.acoustics import Acoustics
 from audio_ecs.systems.adapter import PositionFrom
-from audio_ecs.systems.engine import Engine, Tick
+from audio_ecs.systems.console import Console
+from audio_ecs.systems.engine import Engine
 from audio_ecs.systems.events import AudioEvent, DeviceChanged, EndReason
+from audio_ecs.systems.explanation import Explanation, explain, explain_absence
 from audio_ecs.systems.housekeeping import Housekeeper
 from audio_ecs.systems.listeners import Camera
-from audio_ecs.systems.membership import record_of, structure_token
+from audio_ecs.systems.membership import record_of
 from audio_ecs.systems.music.controls import Music
-from audio_ecs.systems.music.director import Director
-from audio_ecs.systems.push import Push
+from audio_ecs.systems.pipeline import Pipeline
 from audio_ecs.systems.sound import Sound
-from audio_ecs.systems.spatial_gains import SpatialGains
+from audio_ecs.systems.startup import Startup
 from audio_ecs.systems.stats import Stats, collect_stats
-from audio_ecs.systems.steal_voices import StealVoices
-from audio_ecs.systems.surroundings import Surroundings
-from audio_ecs.systems.sync_transforms import SyncTransforms
 
 _RENDER_TICK = 1 / 60
-_VOICE_LIMIT = Whole(1, 16_384)
 _POSITION = Coordinates()
 _SEED = Whole(-(2**63), 2**64)
-
-
-class Stage(Protocol):
-    def process(self, tick: Tick, /) -> None: ...
 
 
 class AudioSystem(esper.Processor):
@@ -86,41 +76,34 @@ class AudioSystem(esper.Processor):
         listener: Camera | None = None,
     ) -> None:
         output = checked("output", Maybe(Part(Output)), output) or DeviceOutput()
-        max_voices = checked("max_voices", _VOICE_LIMIT, max_voices)
+        max_voices = checked("max_voices", VOICE_LIMIT, max_voices)
         folder = Path(os.path.abspath(checked("assets", FileOrName(), assets)))
         space = checked("space", Maybe(Part(Space)), space) or Space3D()
         position = checked("position", Maybe(Part(PositionFrom)), position)
-        compile_core(output.live)
         output.open()
         try:
             self.engine = engine = Engine(output, max_voices, folder, space, position)
             engine.sounds.random.bit_generator.state = PCG64(checked("seed", _SEED, seed) % 2**64).state
-            engine.settings.hrtf = hrtf  # type: ignore[assignment]
             engine.settings.device = output.device if isinstance(output, DeviceOutput) else None
-            self.surroundings = Surroundings(engine)
             self.listener = listener
+            self._startup = Startup(engine)
+            self.pipeline = pipeline = Pipeline(engine)
+            engine.settings.hrtf = hrtf  # type: ignore[assignment]
         except BaseException:
             output.close()
             raise
         self.events: list[AudioEvent] = []
-        self.sync = SyncTransforms(engine)
-        self.director = Director(engine)
-        self.music = Music(engine, self.director)
-        self.cues, self.footsteps = engine.sounds.cues, self.sync.walkers
-        self.acoustics = Acoustics(engine, self.surroundings.headphones)
-        self.processors: list[Stage] = [
-            self.sync,
-            self.director,
-            StealVoices(engine),
-            SpatialGains(engine, self.acoustics),
-            Push(engine),
-        ]
-        self._moments: list[float] = []
+        self.game_components: dict[str, type] = {}
+        self.processors, self.acoustics = pipeline.processors, pipeline.acoustics
+        self.music, self.cues, self.footsteps = (
+            Music(engine, pipeline.director),
+            engine.sounds.cues,
+            pipeline.sync.walkers,
+        )
         self._housekeeper: Housekeeper | None = None
-        output.start(engine.renderer)
         if isinstance(output, DeviceOutput):
             output.on_status = lambda status: engine.sounds.events.append(DeviceChanged(status))
-            self._housekeeper = Housekeeper(engine, output, self.director.carry_on)
+            self._housekeeper = Housekeeper(engine, output, self._startup, pipeline.between_ticks)
             self._housekeeper.start()
             atexit.register(self.close)
 
@@ -141,8 +124,13 @@ class AudioSystem(esper.Processor):
 
     @property
     def settings(self) -> Settings:
-        """Switches for all sound."""
+        """Switches for all sound. Assigning a `Settings` applies the fields that it was given."""
         return self.engine.settings
+
+    @settings.setter
+    def settings(self, settings: Settings) -> None:
+        for name, value in list(vars(checked("settings", Part(Settings), settings)).items()):
+            setattr(self.engine.settings, name, value)
 
     @property
     def time(self) -> float:
@@ -153,16 +141,14 @@ class AudioSystem(esper.Processor):
     def heard_time(self) -> float:
         """The time on that clock that is reaching the player's ears. Live, it moves smoothly between ticks."""
         with self.engine.lock:
-            return self.director.clock.now()
+            return self.pipeline.director.clock.now()
 
     @property
     def stats(self) -> Stats:
         """Voices, load and the device's state. Any thread may read it."""
-        names = (type(processor).__name__ for processor in self.processors)
-        spent = (end - start for start, end in itertools.pairwise(self._moments))
         dropped = self._housekeeper.dropped_events if self._housekeeper else 0
         with self.engine.lock:
-            return collect_stats(self.engine, dict(zip(names, spent, strict=False)), dropped)
+            return collect_stats(self.engine, self.pipeline.seconds_by_processor(), dropped)
 
     @property
     def max_voices(self) -> int:
@@ -171,11 +157,11 @@ class AudioSystem(esper.Processor):
 
     @max_voices.setter
     def max_voices(self, count: int) -> None:
-        count = checked("max_voices", _VOICE_LIMIT, count)
+        count = checked("max_voices", VOICE_LIMIT, count)
         with self.engine.lock:
             self.engine.renderer.make_room(count)
             self.engine.pool.state.max_voices = count
-            self.surroundings.publish()
+            self.pipeline.surroundings.publish()
 
     @property
     def space(self) -> Space:
@@ -185,7 +171,7 @@ class AudioSystem(esper.Processor):
     @space.setter
     def space(self, space: Space) -> None:
         with self.engine.lock:
-            self.surroundings.use_space(checked("space", Part(Space), space))
+            self.pipeline.surroundings.use_space(checked("space", Part(Space), space))
 
     @property
     def listener(self) -> Camera | None:
@@ -242,6 +228,8 @@ class AudioSystem(esper.Processor):
         starts with the next tick. A one-shot outlives the entity it follows, and a loop stops with it.
         """
         engine, sounds = self.engine, self.engine.sounds
+        if not (engine.renderer.running or self._startup.has_ticked):  # a script with no loop would end unheard
+            self.wait_until_ready()
         with engine.lock:
             sound = sounds.new(AudioSource(clip, **fields))
             if follow is not None:
@@ -261,7 +249,7 @@ class AudioSystem(esper.Processor):
         """The handle on an entity's source or music."""
         with self.engine.lock:
             world = self.engine.current_world()
-            sound = self.sync.sound_of(world, entity) or self.director.sound_of(world, entity)
+            sound = self.pipeline.sync.sound_of(world, entity) or self.pipeline.director.sound_of(world, entity)
         if sound is None:
             raise AudioValueError(f"entity {entity!r} has no AudioSource, and no MusicState that is playing")
         return sound
@@ -291,8 +279,37 @@ class AudioSystem(esper.Processor):
         self.engine.sounds.stop_all(self._group(bus, loops_only), fade_out)
 
     def on_settings_change(self, callback: Callable[[str], object]) -> None:
-        """Call this with the name of each setting that changes."""
-        self.surroundings.callbacks.append(callback)
+        """Call this with the name of each setting that changes, or one such as "music.user_volume"."""
+        self.pipeline.surroundings.callbacks.append(callback)
+
+    def reset_settings(self) -> None:
+        """Restore the default settings, and every bus's `user_volume`."""
+        defaults = {name: getattr(Settings, name) for name in Settings.kinds}
+        defaults["doppler_scale"] = self.space.doppler_scale
+        self.settings = Settings(**defaults)
+        for bus in self.mixer.buses:
+            bus.user_volume = 1.0
+
+    def explain(self, sound: int | Sound) -> Explanation:
+        """Why an entity's sound, or a `Sound`, is heard as it is or not at all. It prints well."""
+        with self.engine.lock:
+            if isinstance(sound, Sound):
+                return explain(self.engine, sound)
+            try:
+                self.pipeline.settle()
+                return explain(self.engine, self.sound(sound))
+            except AudioValueError:
+                players = self.pipeline.director.players.values()
+                error = next((player.last_error for player in players if player.entity == sound), None)
+                return explain_absence(checked("entity", Whole(0, 2**63), sound), error)
+
+    def console(self, line: str) -> str:
+        """The reply to a line typed at the game's console. `audio_help` lists the commands."""
+        return Console(self).run(line)
+
+    def wait_until_ready(self) -> None:
+        """On a first launch, wait for the compiler. Otherwise a live game ticks on, and is silent until it is done."""
+        self._startup.finish()
 
     def close(self) -> None:
         """Stop all sound and let go of the device. Every call stays safe afterwards. Exiting does this too."""
@@ -318,36 +335,20 @@ class AudioSystem(esper.Processor):
         self.close()
 
     def _tick(self, dt: float | None) -> None:
-        engine, sounds, housekeeper = self.engine, self.engine.sounds, self._housekeeper
-        moments = [time.perf_counter()]
-        if housekeeper:
-            dt, housekeeper.last_tick = moments[0] - housekeeper.last_tick, moments[0]
+        if housekeeper := self._housekeeper:
+            now = time.perf_counter()
+            dt, housekeeper.last_tick = now - housekeeper.last_tick, now
         elif type(dt) is not float or not 0 <= dt <= 1:
             dt = _RENDER_TICK if dt is None else checked("an offline step, in seconds,", Number(0, 1), dt)
-        world = engine.current_world()
-        engine.activate(world)
-        token = structure_token()
-        tick = Tick(world, dt, token is not world.token)
-        sounds.in_tick = True
-        try:
-            self.surroundings.poll()
-            for processor in self.processors:
-                processor.process(tick)
-                moments.append(time.perf_counter())
-            if self.director.players:
-                self.director.announce()
-            world.token = token
-        finally:
-            sounds.in_tick = False
-        self._moments = moments
+        if self.engine.renderer.running:
+            self.pipeline.tick(dt)
+        else:
+            self._startup.has_ticked = True
+            self.pipeline.settle()
 
     def _group(self, bus: str | None, loops_only: bool) -> list[Sound]:
-        """As `sounds`, along with sources that no tick has seen yet."""
         with self.engine.lock:
-            world = self.engine.current_world()
-            if structure_token() is not world.token:
-                self.sync.bind(world, *world.having(AudioSource).refresh())
-            self.engine.sounds.apply_changes()
+            self.pipeline.settle()
             return self.sounds(bus, loops_only=loops_only)
 
     def _follow(self, sound: Sound, entity: int, at: VectorLike | None) -> None:

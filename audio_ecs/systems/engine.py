@@ -40,11 +40,11 @@ class Engine:
         self.warnings = Warnings()
         self.settings = Settings(doppler_scale=space.doppler_scale)
         self.poses = Poses(adapter, space, self.warnings)
-        self.renderer = Renderer(output.sample_rate, max_voices)
+        self.renderer = Renderer(output.sample_rate, max_voices, output.live)
         self.pool = SoundPool(self.renderer, max_voices)
         self.mixer = Mixer(self.pool, self.lock, self.warnings, lambda: self.sounds.flush(everything=True))
         self.pool.blank.fields = usual_fields(self.mixer.tree)
-        self.clips = ClipLibrary(assets, self.renderer, output.live, lambda name: self.sounds.unload(name))
+        self.clips = ClipLibrary(assets, self.renderer, output.live, self.lock, lambda name: self.sounds.unload(name))
         self.sounds: Sounds = Sounds(self.pool, self.clips, self.mixer.tree, self.poses, self.lock, self.warnings)
         self.listeners = Listeners(self.pool, self.poses, self.warnings)
         self.worlds: dict[str, World] = {}

@@ -11,6 +11,7 @@ from audio_ecs.components.kinds import VectorLike
 from audio_ecs.components.spatial import AudioListener, Transform
 from audio_ecs.dsp.structs import Table
 from audio_ecs.logs import Warnings
+from audio_ecs.mixer.motion import Motion
 from audio_ecs.mixer.placing import place_listeners
 from audio_ecs.mixer.pool import SoundPool
 from audio_ecs.mixer.rows import Listener, Pose
@@ -31,6 +32,7 @@ class Listeners:
         self.poses: list[tuple[glm.vec3, glm.quat]] = []
         self._keys: list[object] = []
         self._pose_fields: list[Pose] = []
+        self._restored: dict[object, Motion] = {}
 
     def gather(self, members: Membership[AudioListener], seconds: float) -> None:
         ears: list[tuple[object, Any, glm.vec3 | None]] = [
@@ -39,7 +41,7 @@ class Listeners:
         if self.camera is not None:
             ears.append((self.camera, self._camera_pose(self.camera), None))
         keys = [key for key, _, _ in ears]
-        if keys != self._keys:
+        if keys != self._keys or self._restored:
             self._reseat(keys)
         read, self.poses = self._poses, []
         for index, (_, anchor, velocity) in enumerate(ears):
@@ -52,6 +54,14 @@ class Listeners:
             _write_pose(pose, 0, position.to_bytes(), rotation.to_bytes(), given.to_bytes(), velocity is not None)
             self.poses.append((position, rotation))
         place_listeners.run(self._pool.state, seconds)
+
+    def motions(self) -> dict[object, Motion]:
+        """By member, or by camera."""
+        seated = {key: self._pool.state.listeners[index].motion for index, key in enumerate(self._keys)}
+        return seated | self._restored
+
+    def restore(self, key: object, motion: Motion) -> None:
+        self._restored[key] = motion
 
     def _camera_pose(self, camera: Camera) -> Transform:
         try:
@@ -67,5 +77,8 @@ class Listeners:
         for index, key in enumerate(keys):
             if key in self._keys:
                 table[index] = old[self._keys.index(key)]
+            if key in self._restored:
+                table[index].motion = self._restored[key]
+        self._restored = {}
         self._pool.state.listeners, self._pool.state.listener_count, self._keys = table, len(keys), keys
         self._pose_fields = [listener.pose for listener in table]

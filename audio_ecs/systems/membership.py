@@ -4,7 +4,7 @@ Only this module and `journal` touch esper's private tables. Its public queries 
 any spawn, can't tell a reused id from the old entity, and go on returning entities that await deletion.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, Generic, TypeVar
 
 import esper
@@ -29,6 +29,11 @@ def structure_token() -> object:
 def record_of(entity: int) -> Record | None:
     """Also for an entity that awaits deletion."""
     return esper._entities.get(entity)
+
+
+def entities_with(classes: Iterable[type]) -> set[int]:
+    """Those that have any of them, and don't await deletion."""
+    return set[int]().union(*(esper._components.get(cls, ()) for cls in classes)) - esper._dead_entities
 
 
 def is_alive(entity: int, record: Record) -> bool:

@@ -9,6 +9,7 @@ from pyglm import glm
 
 from audio_ecs.components.base import checked
 from audio_ecs.components.occluder import AudioOccluder
+from audio_ecs.dsp.background import available
 from audio_ecs.logs import log
 from audio_ecs.mixer.state import NOBODY
 from audio_ecs.mixer.walls import Fan, measure_walls, new_fan
@@ -35,6 +36,8 @@ class Walls:
             return
         if self.raycast is not None:
             self._ask_game(self.raycast)
+            return
+        if not (measure_walls.is_compiled or available([measure_walls], self._engine.output.live)):
             return
         if (rays := self._pool.state.chosen_count) > self._fan_rays:
             self._fan_rays = 1 << (rays - 1).bit_length()

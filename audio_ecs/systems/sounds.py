@@ -88,14 +88,13 @@ class Sounds:
             write_quietly(source, "playing", False)
             return
         write_quietly(source, "playing", True)
-        sound.group_paused = False
+        sound.group_paused, sound.last_error = False, None
         run = None
         try:
             if self.cues.by_name or sound.lent:
                 self.cues.lend_defaults(sound)
             run, row = self.begin(sound, clip_key(source))
-            if type(source.clip) is list:
-                self._listed[sound] = list(source.clip)
+            self.watch_list(sound)
             if self.cues.by_name and not self._pick_variants(run, row):
                 self.stop(sound, EndReason.REFUSED, 0.0)
                 return
@@ -114,6 +113,24 @@ class Sounds:
             self.waiting[run.row] = run
         else:
             self.give_clip(run, row)
+
+    def watch_list(self, sound: Sound) -> None:
+        """A list of clips may be edited in place."""
+        if type(sound.source.clip) is list:
+            self._listed[sound] = list(sound.source.clip)
+
+    def swap_clips(self, names: set[str]) -> None:
+        """Have sounds carry on from where they are, in the clips that now have these names."""
+        for run in [run for run in self.runs.values() if run.clip and not names.isdisjoint(names_in(run.key))]:
+            self.pool.renderer.retire(run.clip)
+            try:
+                run.clip = self.clips.fetch(run.key, wait=True)
+            except AudioError as error:
+                self.fail(run, str(error))
+            if (row := self.pool.table[run.row]).attached:
+                position = self.pool.read_back([run.row])[1][0].position
+                run.seek_to, run.exact = position / ONE / self.pool.renderer.sample_rate, True
+                self.give_clip(run, row)
 
     def start_with(self, sound: Sound, key: ClipKey, clip: Clip, seconds: float, exact: bool) -> Run:
         """Start an unpositioned sound whose clip is at hand, from a time in it."""
@@ -149,7 +166,7 @@ class Sounds:
         if seconds > 0 and not run.exact:  # a whole frame needs no interpolation
             seconds = round(seconds * self.pool.renderer.sample_rate) / self.pool.renderer.sample_rate
         row.samples, row.seek_to, row.attached = clip.data.address, seconds, True
-        self.pool.request(run.row, row, SEEK | (RESTORE if run.restored else START if row.travels else 0))
+        self.pool.request(run.row, row, SEEK | RESTORE * run.restored | START * row.travels)
         run.restored = False
 
     def place(self, sound: Sound, index: int, row: Row) -> None:

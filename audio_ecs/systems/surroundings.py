@@ -10,7 +10,7 @@ from audio_ecs.components.base import Watcher
 from audio_ecs.components.settings import Settings
 from audio_ecs.components.spaces import Space, Space2D, TopDown
 from audio_ecs.dsp.geometry import Xyz
-from audio_ecs.errors import AudioValueError
+from audio_ecs.errors import AudioError, AudioValueError
 from audio_ecs.mixer.rows import Range
 from audio_ecs.output.device import DeviceOutput
 from audio_ecs.systems.engine import Engine
@@ -24,6 +24,7 @@ class Surroundings:
         self.callbacks: list[Callable[[str], object]] = []
         self._watcher: Watcher[Settings | Space] = Watcher(self._on_write)
         self._watcher.targets[id(engine.settings)] = engine.settings
+        engine.mixer.tree.on_user_volume = lambda bus: self._tell(f"{bus}.user_volume")
         self.use_space(engine.poses.space)
 
     def use_space(self, space: Space) -> None:
@@ -33,7 +34,9 @@ class Surroundings:
         self.publish()
 
     def poll(self) -> None:
-        """Notice edits in place to the space's vectors."""
+        """Notice edits in place to the space's vectors, and a head that has become ready."""
+        if self.headphones.awaited and self.headphones.can_start():
+            self._retry_head()
         if self._vectors != self._vectors_seen:
             try:
                 self.use_space(self._engine.poses.space)
@@ -69,5 +72,14 @@ class Surroundings:
                 Space2D(written.view)  # checks the view alone; axes and distances are set one at a time
             self.publish()
         if written is self._engine.settings:
-            for callback in list(self.callbacks):
-                callback(name)
+            self._tell(name)
+
+    def _retry_head(self) -> None:
+        try:
+            self.publish()
+        except AudioError as error:  # its file has gone meanwhile
+            self._engine.warnings.once(f"HRTF stays off: {error}")
+
+    def _tell(self, name: str) -> None:
+        for callback in list(self.callbacks):
+            callback(name)

@@ -16,6 +16,8 @@ class World:
         self.name = name
         self.token: object = None
         self.followers: dict[Sound, tuple[int, Record]] = {}
+        self.scenes: dict[str, list[tuple[int, Record]]] = {}
+        """The entities that each file made."""
         self._poses = poses
         self._memberships: dict[type, Membership[Any]] = {}
 

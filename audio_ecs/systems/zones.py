@@ -7,6 +7,7 @@ import numpy as np
 from pyglm import glm
 
 from audio_ecs.components.reverb import PRESETS, ReverbParameters, ReverbPreset, ReverbZone, blend, reverb_parameters
+from audio_ecs.dsp.background import available
 from audio_ecs.dsp.reverb import reverberate_callback
 from audio_ecs.mixer.renderer import plugin
 from audio_ecs.mixer.reverb import Reverberator
@@ -33,7 +34,8 @@ class Zones:
 
     def process(self, zones: Shapes[ReverbZone]) -> None:
         if self._reverb is None:
-            if not (zones.placed and self._engine.settings.reverb):
+            wanted = zones.placed and self._engine.settings.reverb
+            if not (wanted and available([weigh, reverberate_callback], self._engine.output.live)):
                 return
             self._start_reverb()
         places = [self._weigh(zones, position) for position, _ in self._engine.listeners.poses]
@@ -52,7 +54,7 @@ class Zones:
         return list(zip(self._found[:count].tolist(), self._weights[:count].tolist(), strict=True))
 
     def _start_reverb(self) -> None:
-        """With the first zone, and not on entering one, where compiling would stall the game in play."""
+        """With the first zone, and not on entering one, so that it is compiled by then."""
         renderer = self._engine.renderer
         self._reverb = Reverberator(renderer.sample_rate, renderer.gate)
         renderer.routing.reverb = plugin(reverberate_callback, self._reverb.state)

@@ -189,7 +189,8 @@ class Deck:
 
     @property
     def clip(self) -> Clip:
-        return self.clips[0][1]
+        assert self.runs[0].clip
+        return self.runs[0].clip
 
     def observe(self, clock: int, playback: Playback | None) -> None:
         """Take the mixer's word for where the first stem is. None says that it has ended."""

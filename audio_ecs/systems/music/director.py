@@ -68,6 +68,16 @@ class Director:
             self.players[bus] = Player(self._engine.sounds, self.repertoire, self._lead)
         return self.players[bus]
 
+    @property
+    def loading(self) -> bool:
+        return any(player.change for player in self.players.values())
+
+    def silence(self, bus: str) -> None:
+        """Stop a bus's music at once, and forget it."""
+        self.governors.pop(bus, None)
+        for deck in self.players.pop(bus).decks if bus in self.players else ():
+            deck.stems[0].stop(0)
+
     def carry_on(self) -> None:
         """Keep playlists going while a live game isn't ticking."""
         with self._engine.sounds.batch():

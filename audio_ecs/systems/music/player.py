@@ -55,6 +55,7 @@ class Player:
         self.change: Change | None = None
         self.decks: list[Deck] = []
         self._unplayable: Entry | None = None
+        self.last_error: str | None = None
         self._failures = 0
         self._pieces: list[Piece] = []
 
@@ -114,6 +115,8 @@ class Player:
         """Move along a playlist, or with no steps, start the track again."""
         current, playlist = self.current, self._repertoire.playlist(self.programme)
         entry = self.change.entry if self.change else current and current.entry
+        if entry is None and self.programme and not steps:
+            entry = self._repertoire.entry_at(self.programme, 0, self.seed)
         if entry and self.programme:
             if playlist:
                 entry = self._repertoire.entry_at(self.programme, entry.step + steps, self.seed)
@@ -218,14 +221,14 @@ class Player:
             clips = fetch_stems(sounds, track, wait)
         except AudioError as error:
             failed = sounds.new(AudioSource(entry.track))
-            failed.entity = self.entity
+            failed.entity, self.last_error = self.entity, str(error)
             sounds.fail(sounds.begin(failed, entry.track)[0], str(error))
             sounds.clips.forget_failures()
             return None
         if clips is None:
             raise _Loading
         deck, self._failures = Deck(sounds, entry, track, state, loops), 0
-        deck.clips = clips
+        deck.clips, self.last_error = clips, None
         for layer, gain in zip(track.layers(), deck.gains(), strict=True):
             source = AudioSource(layer.file, volume=gain, loop=loops, paused=state.paused, bus=state.bus, spatial=False)
             deck.add_stem(source, self.entity)

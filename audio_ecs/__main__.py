@@ -1,0 +1,3 @@
+from audio_ecs.tools.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,173 @@
+"""Apply a checked scene to the current world. Once it has begun, nothing here may fail."""
+
+import os
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
+import esper
+
+from audio_ecs.components.base import Component, write_quietly
+from audio_ecs.components.bus import standard_buses
+from audio_ecs.components.scene import SceneTag, Setup
+from audio_ecs.components.source import AudioSource
+from audio_ecs.components.spatial import Transform
+from audio_ecs.errors import SceneError, suggestion
+from audio_ecs.scenes.format import AUDIO_COMPONENTS
+from audio_ecs.scenes.loading_live import restore_live
+from audio_ecs.scenes.plain import PLAYERS_OWN
+from audio_ecs.scenes.reading import Plan
+from audio_ecs.systems.audio_system import AudioSystem
+from audio_ecs.systems.events import EndReason
+from audio_ecs.systems.membership import entities_with, record_of
+from audio_ecs.systems.music.deck import StemSound
+from audio_ecs.systems.world import World
+
+Entities: TypeAlias = dict[str | int, int]
+"""From a scene's names and ids to entities."""
+Onto: TypeAlias = Mapping[Any, int] | bool
+
+
+def apply_scene(plan: Plan, audio: AudioSystem, replace: bool, onto: Onto, heard: bool) -> list[int]:
+    """Returns each entity of the plan. `heard` says that this world is the one being played."""
+    targets, world = _targets(plan, onto), audio.pipeline.settle()
+    reused = {target: dict(record_of(target) or {}) for target in targets if target is not None}
+    if replace:
+        _clear_world(audio, world, reused, stop_music=heard and plan.live is not None)
+    for entity in reused:
+        _strip(entity, AUDIO_COMPONENTS)
+    audio.pipeline.sync.bind(world, *world.having(AudioSource).refresh())
+    if replace and heard and plan.live:
+        _splice(audio, world)
+    apply_setup(plan, audio)
+
+    rewritten = set[int]()
+    entities = [
+        create(saved) if target is None else _put_onto(target, saved, reused[target], audio, rewritten)
+        for saved, target in zip(plan.entities, targets, strict=True)
+    ]
+    gone, moved, come = world.having(AudioSource).refresh()
+    audio.pipeline.sync.bind(world, gone, moved, come, start=plan.live is None)
+    if plan.live:
+        ids = {saved.id: entity for saved, entity in zip(plan.entities, entities, strict=True)}
+        restore_live(plan, plan.live, audio, world, ids, with_mixer=replace, heard=heard)
+        for member in come:
+            if member.component.playing and member.state.run is None:
+                audio.engine.sounds.start(member.state, at_next_tick=True)
+    world.token = None
+    return entities
+
+
+def keys_to(entities: list[int], plan: Plan) -> Entities:
+    pairs = list(zip(plan.entities, entities, strict=True))
+    return {key: entity for saved, entity in pairs for key in (saved.name, saved.id) if key is not None}
+
+
+def remember(path: os.PathLike[str], entities: list[int], world: World) -> None:
+    """For `reload_scene`."""
+    world.scenes[os.path.abspath(path)] = [(entity, record_of(entity) or {}) for entity in entities]
+
+
+def create(saved: Any) -> int:
+    components = saved.components
+    if saved.name is not None or components.keys().isdisjoint(AUDIO_COMPONENTS):
+        return esper.create_entity(*components.values(), SceneTag(saved.name))
+    return esper.create_entity(*components.values())
+
+
+def apply_setup(plan: Plan, audio: AudioSystem) -> None:
+    setup: Setup = plan.setup
+    for clip in plan.clips:
+        audio.clips.keep(clip)
+    audio.cues.by_name.update(setup.cues)
+    for name, piece in setup.music.items():
+        audio.pipeline.director.repertoire.keep(name, piece)
+    audio.mixer.snapshots.update(setup.snapshots)
+    tree = audio.mixer.tree
+    for bus in setup.buses:
+        audio.mixer.blends.pop(bus.name, None)
+        if bus.name not in tree.nodes:
+            tree.insert(bus)
+        kept = tree.node(bus.name).bus
+        usual = next((standard for standard in standard_buses() if standard.name == bus.name), bus)
+        for name in bus.kinds.keys() - PLAYERS_OWN:
+            write_quietly(kept, name, vars(bus).get(name, getattr(usual, name)))
+    tree.publish()
+    if setup.max_voices:
+        audio.max_voices = setup.max_voices
+    if setup.space and setup.space != audio.space:
+        if type(setup.space) is not type(audio.space):
+            audio.settings.doppler_scale = setup.space.doppler_scale
+        audio.space = setup.space
+    for name, value in vars(setup.settings).items() if setup.settings else ():
+        setattr(audio.settings, name, value)
+
+
+def _targets(plan: Plan, onto: Onto) -> list[int | None]:
+    if isinstance(onto, bool):
+        return [s.id if onto and s.id is not None and esper.entity_exists(s.id) else None for s in plan.entities]
+    keys = {key for saved in plan.entities for key in (saved.name, saved.id) if key is not None}
+    for key, entity in onto.items():
+        if key not in keys:
+            raise SceneError(f"onto: the scene has no entity {key!r}{suggestion(key, keys)}")
+        if not (isinstance(entity, int) and esper.entity_exists(entity)):
+            raise SceneError(f"onto: {key!r} is to go onto entity {entity!r}, which doesn't exist")
+    targets = [onto.get(saved.name, onto.get(saved.id)) for saved in plan.entities]
+    if len(taken := [target for target in targets if target is not None]) > len(set(taken)):
+        raise SceneError("onto: two of the scene's entities would go onto the same one")
+    return targets
+
+
+def _strip(entity: int, classes: Any) -> None:
+    for cls in (record_of(entity) or {}).keys() & classes:
+        esper.remove_component(entity, cls)
+
+
+def remove(entity: int, audio: AudioSystem, keep_entity: bool = False) -> None:
+    """Take away what a scene would hold. The entity goes too, unless it has other components."""
+    saved = {*AUDIO_COMPONENTS, SceneTag, *audio.game_components.values()}
+    if keep_entity or (record_of(entity) or {}).keys() - saved - {Transform}:
+        _strip(entity, saved - {audio.engine.poses.own_type})
+    else:
+        esper.delete_entity(entity, immediate=True)
+
+
+def _clear_world(audio: AudioSystem, world: World, reused: Mapping[int, object], stop_music: bool) -> None:
+    sounds, director = audio.engine.sounds, audio.pipeline.director
+    for bus in list(director.players) if stop_music else ():
+        if director.governors.get(bus, (world,))[0] is world:
+            director.silence(bus)
+    for run in list(sounds.runs.values()):
+        if run.sound.world in (world, None) and not isinstance(run.sound, StemSound):
+            sounds.stop_run(run, EndReason.REMOVED, 0.0)
+    for entity in entities_with([*AUDIO_COMPONENTS, SceneTag, *audio.game_components.values()]):
+        remove(entity, audio, keep_entity=entity in reused)
+
+
+def _splice(audio: AudioSystem, world: World) -> None:
+    """Fade out all that plays ahead of time, so that the mixer's levels can jump to the saved ones unheard."""
+    engine = audio.engine
+    engine.pool.state.splice = all(home is world for home, _ in audio.pipeline.director.governors.values())
+    engine.pool.prepare(everything=False)
+    engine.sounds.publish()
+
+
+def _put_onto(entity: int, saved: Any, before: dict[Any, Any], audio: AudioSystem, rewritten: set[int]) -> int:
+    """The objects that the entity had are kept and rewritten, as the game may hold on to them."""
+    own_type = audio.engine.poses.own_type
+    for cls, value in saved.components.items():
+        old = before.get(cls)
+        if cls is Transform and old is None and own_type in before:
+            continue
+        if isinstance(old, Component) and id(old) not in rewritten:
+            rewritten.add(id(old))
+            if cls is Transform:
+                old.position.xyz, old.rotation = value.position, value.rotation  # type: ignore[attr-defined]
+            else:
+                for name in vars(old).keys() & value.kinds.keys():
+                    del vars(old)[name]
+                vars(old).update(vars(value))
+            value = old
+        esper.add_component(entity, value, type_alias=cls)
+    if saved.name is not None:
+        esper.add_component(entity, SceneTag(saved.name))
+    return entity

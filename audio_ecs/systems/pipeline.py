@@ -1,0 +1,74 @@
+"""A tick: the processors, in order."""
+
+import itertools
+import time
+from typing import Protocol
+
+from audio_ecs.components.source import AudioSource
+from audio_ecs.systems.acoustics import Acoustics
+from audio_ecs.systems.engine import Engine, Tick
+from audio_ecs.systems.membership import structure_token
+from audio_ecs.systems.music.director import Director
+from audio_ecs.systems.push import Push
+from audio_ecs.systems.spatial_gains import SpatialGains
+from audio_ecs.systems.steal_voices import StealVoices
+from audio_ecs.systems.surroundings import Surroundings
+from audio_ecs.systems.sync_transforms import SyncTransforms
+from audio_ecs.systems.world import World
+
+
+class Stage(Protocol):
+    def process(self, tick: Tick, /) -> None: ...
+
+
+class Pipeline:
+    """Callers hold the engine's lock."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self.surroundings = Surroundings(engine)
+        self.sync, self.director = SyncTransforms(engine), Director(engine)
+        self.acoustics = Acoustics(engine, self.surroundings.headphones)
+        self.processors: list[Stage] = [
+            self.sync,
+            self.director,
+            StealVoices(engine),
+            SpatialGains(engine, self.acoustics),
+            Push(engine),
+        ]
+        self._moments: list[float] = []
+
+    def tick(self, seconds: float) -> None:
+        engine, sounds, moments = self._engine, self._engine.sounds, [time.perf_counter()]
+        world = engine.current_world()
+        engine.activate(world)
+        token = structure_token()
+        tick = Tick(world, seconds, token is not world.token)
+        sounds.in_tick = True
+        try:
+            self.surroundings.poll()
+            for processor in self.processors:
+                processor.process(tick)
+                moments.append(time.perf_counter())
+            if self.director.players:
+                self.director.announce()
+            world.token = token
+        finally:
+            sounds.in_tick = False
+        self._moments = moments
+
+    def between_ticks(self) -> None:
+        self.surroundings.poll()
+        self.director.carry_on()
+
+    def settle(self) -> World:
+        """Take in the sources and writes that no tick has seen yet."""
+        world = self._engine.current_world()
+        if structure_token() is not world.token:
+            self.sync.bind(world, *world.having(AudioSource).refresh())
+        self._engine.sounds.apply_changes()
+        return world
+
+    def seconds_by_processor(self) -> dict[str, float]:
+        spent = (end - start for start, end in itertools.pairwise(self._moments))
+        return dict(zip((type(processor).__name__ for processor in self.processors), spent, strict=False))
