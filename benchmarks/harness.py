@@ -48,5 +48,9 @@ def report_within(name: str, ours: Timing, base: Timing, target: float) -> None:
     _line(name, ours, base, f"{ratio:.2f}x the time", f"at most {target:g}x", ratio <= target)
 
 
-def _line(name: str, ours: Timing, other: Timing, ratio: str, target: str, met: bool) -> None:
+def report_value(name: str, value: object, met: bool, target: str) -> None:
+    _line(name, value, "", "", target, met)
+
+
+def _line(name: str, ours: object, other: object, ratio: str, target: str, met: bool) -> None:
     print(f"| {name} | {ours} | {other} | {ratio} | {target}{'' if met else ': MISSED'} |", flush=True)

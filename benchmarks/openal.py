@@ -87,6 +87,9 @@ class OpenAL:
         source.play()
         return source
 
+    def delete(self, source: Any) -> None:
+        _library.alDeleteSources(1, ctypes.byref(ctypes.c_uint(source.id)))
+
     def low_pass(self, high_gain: float, gain: float = 1.0) -> Any:
         """A filter for `source.direct_filter`, which copies it: assign it again after a change."""
         return self._efx.gen_filter(type="lowpass", gain=float(gain), gainhf=float(high_gain))

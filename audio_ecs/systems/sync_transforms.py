@@ -4,6 +4,7 @@ import esper
 
 from audio_ecs.components.source import AudioSource
 from audio_ecs.components.spatial import AudioListener
+from audio_ecs.mixer.rows import STOP
 from audio_ecs.systems.cues import take_back_defaults
 from audio_ecs.systems.engine import Engine, Tick
 from audio_ecs.systems.events import EndReason
@@ -22,7 +23,7 @@ class SyncTransforms:
     def __init__(self, engine: Engine) -> None:
         self._engine, self._sounds = engine, engine.sounds
         self.walkers = Walkers(engine)
-        self._positions_checked = False
+        self._positions_checked = self._warned_of_no_listener = False
 
     def process(self, tick: Tick) -> None:
         engine, sounds, world = self._engine, self._sounds, tick.world
@@ -40,7 +41,7 @@ class SyncTransforms:
         seconds = -tick.seconds if engine.output.live and tick.seconds > _STALL_SECONDS else tick.seconds
         sounds.anchors.gather(seconds)
         engine.listeners.gather(listeners, seconds)
-        if not engine.listeners.poses:
+        if not (engine.listeners.poses or self._warned_of_no_listener):
             self._warn_of_no_listener()
 
     def sound_of(self, world: World, entity: int) -> Sound | None:
@@ -101,9 +102,10 @@ class SyncTransforms:
 
     def _warn_of_no_listener(self) -> None:
         pool = self._engine.pool
-        rows = pool.table.memory[: min(pool.state.used, 256)]
-        heard_from_somewhere = rows["live"] & rows["positioned"] & rows["fields"]["spatial"] & ~rows["held"]
-        if self._engine.settings.spatial and heard_from_somewhere.any():
+        rows = pool.table.memory[: pool.state.used]
+        placed = rows["live"] & rows["positioned"] & rows["fields"]["spatial"] & ~rows["held"]
+        if self._engine.settings.spatial and (placed & (rows["requests"] & STOP == 0) & ~rows["playback"]["stopping"]).any():
+            self._warned_of_no_listener = True
             self._engine.warnings.once("positioned sounds are silent, because no entity has an active AudioListener")
 
     def _warn_of_no_positions(self, world: World) -> None:
