@@ -15,7 +15,9 @@ import audio_ecs as a
 def _furnish(side: Ours, folder: Path) -> None:
     audio, random = side.audio, side.random
     for _ in range(1000):
-        place = a.Transform(random.uniform(-60, 60, 3) * (1, 0.02, 1), audio.space.facing(random.normal(size=3) * (1, 0, 1)))
+        place = a.Transform(
+            random.uniform(-60, 60, 3) * (1, 0.02, 1), audio.space.facing(random.normal(size=3) * (1, 0, 1))
+        )
         esper.create_entity(place, a.AudioOccluder((1, 2, 0.2), transmission=0.5))
     audio.mixer.bus("sfx").effects = [a.Compressor()]
     audio.mixer.bus("music").effects = [a.LowPass(8000)]

@@ -13,21 +13,22 @@ T = TypeVar("T")
 C = TypeVar("C", bound="Component")
 
 _store = object.__setattr__
-_watchers: list["weakref.ref[Watcher[Any]]"] = []
 
 
 class Watcher(Generic[T]):
-    """Hears writes that change the components it watches. They hold no reference to it.
+    """Hears writes that change the components it watches, which are of these classes.
+    They hold no reference to it.
 
     `targets` maps a component's `id` to whatever `on_write` should receive with the field's name. Whoever
     adds an entry keeps the component alive until it is removed. If `on_write` raises an `AudioError`, the write
     is undone.
     """
 
-    def __init__(self, on_write: Callable[[T, str], None]) -> None:
+    def __init__(self, on_write: Callable[[T, str], None], *classes: type["Component"]) -> None:
         self.targets: dict[int, T] = {}
         self.on_write = on_write
-        _watchers[:] = [*(other for other in _watchers if other() is not None), weakref.ref(self)]
+        for cls in classes:
+            cls._watchers = (*(other for other in cls._watchers if other() is not None), weakref.ref(self))
 
 
 def checked(label: str, kind: Kind, value: Any) -> Any:
@@ -43,6 +44,7 @@ class Component:
 
     __dataclass_fields__: ClassVar[dict[str, Any]]
     kinds: ClassVar[dict[str, Kind]] = {}
+    _watchers: ClassVar[tuple["weakref.ref[Watcher[Any]]", ...]] = ()
     _checks: ClassVar[dict[str, Callable[[Any], Any]]]
     _positional: ClassVar[tuple[str, ...]]
     _required: ClassVar[tuple[str, ...]]
@@ -50,13 +52,11 @@ class Component:
 
     def __init__(self, *args: Any, **fields: Any) -> None:
         # Defaults stay on the class, so building a component costs only what was given.
-        names, checks = self._positional, self._checks
-        if len(args) > len(names):
-            raise UnknownFieldError(f"{type(self).__name__} takes {len(names)} fields by position; name the others")
-        for index, value in enumerate(args):
-            if names[index] in fields:
-                raise UnknownFieldError(f"{type(self).__name__}.{names[index]} was given twice")
-            fields[names[index]] = value
+        checks = self._checks
+        if len(args) == 1 and self._positional and self._positional[0] not in fields:
+            fields[self._positional[0]] = args[0]
+        elif args:
+            self._name_arguments(args, fields)
         for name, value in fields.items():
             try:
                 _store(self, name, checks[name](value))
@@ -69,6 +69,15 @@ class Component:
             if name not in fields:
                 _store(self, name, factory())
         self.check_together()
+
+    def _name_arguments(self, args: tuple[Any, ...], fields: dict[str, Any]) -> None:
+        names = self._positional
+        if len(args) > len(names):
+            raise UnknownFieldError(f"{type(self).__name__} takes {len(names)} fields by position; name the others")
+        for name, value in zip(names, args, strict=False):
+            if name in fields:
+                raise UnknownFieldError(f"{type(self).__name__}.{name} was given twice")
+            fields[name] = value
 
     def check_together(self) -> None:
         """Raise if the fields given to the constructor contradict each other."""
@@ -97,11 +106,14 @@ class Component:
                 value = self._checks[name](value)
             except (KeyError, ValueError):
                 value = self.check_field(name, value)
+            if not self._watchers:
+                _store(self, name, value)
+                return
             previous = getattr(self, name, None)
             _store(self, name, value)
             if previous is value or (type(value) in (float, int, str) and previous == value):
                 return
-            for reference in _watchers:
+            for reference in self._watchers:
                 watcher = reference()
                 if watcher is not None and (target := watcher.targets.get(id(self))) is not None:
                     try:
@@ -111,9 +123,8 @@ class Component:
                         raise
 
 
-def write_quietly(target: Component, name: str, value: Any) -> None:
-    """Store a value that the engine already knows of."""
-    _store(target, name, value)
+write_quietly: Callable[[Component, str, Any], None] = _store
+"""Store a value that the engine already knows of."""
 
 
 @dataclass_transform(field_specifiers=(dataclasses.field,))

@@ -121,7 +121,8 @@ class AudioSource(Component):
     on_finish: Annotated[OnFinish | str, Choice(OnFinish)] = OnFinish.KEEP
 
     def check_together(self) -> None:
-        check_range(self, self.min_distance, self.max_distance)
+        if self.min_distance is not None:
+            check_range(self, self.min_distance, self.max_distance)
 
 
 def check_range(owner: Component, near: float | None, far: float | None) -> None:

@@ -1,5 +1,6 @@
 """Whole-buffer arithmetic. Gains move in a straight line from `start` at the first frame to `end` after the last."""
 
+from audio_ecs.dsp.block import Block
 from audio_ecs.dsp.compiler import inlined, kernel
 from audio_ecs.dsp.structs import Floats
 from audio_ecs.dsp.vectors import Quad, evens, lane, load4, louder, odds, quad, splat, store4
@@ -34,6 +35,24 @@ def accumulate(source: Floats, target: Floats, offset: int, frames: int, start: 
             store4(target, offset + index, load4(target, offset + index) + load4(source, index) * gain)
             gain += rise
     add_last_frames(target, offset + whole, load4(source, whole) * gain, frames - whole)
+
+
+@kernel
+def spread(
+    source: Floats, block: Block, offset: int, frames: int, lefts: tuple[float, float], rights: tuple[float, float]
+) -> None:
+    """`accumulate` into both sides of a block, in one pass."""
+    left, right, whole = block.left, block.right, frames & ~3
+    left_gain, left_rise = sweep(lefts[0], lefts[1], frames)
+    right_gain, right_rise = sweep(rights[0], rights[1], frames)
+    for index in range(0, whole, 4):
+        values = load4(source, index)
+        store4(left, offset + index, load4(left, offset + index) + values * left_gain)
+        store4(right, offset + index, load4(right, offset + index) + values * right_gain)
+        left_gain += left_rise
+        right_gain += right_rise
+    add_last_frames(left, offset + whole, load4(source, whole) * left_gain, frames - whole)
+    add_last_frames(right, offset + whole, load4(source, whole) * right_gain, frames - whole)
 
 
 @kernel

@@ -2,6 +2,7 @@
 
 Pitched audio takes a 4-point Lagrange filter. Audio at pitch 1 that has slipped off the sample grid, as a loop of
 fractional length does, takes a 16-point one: its coefficients don't change, so it costs about the same.
+While they compute, the loops have the memory at `ahead` brought into the cache for the next voice.
 """
 
 from functools import cache
@@ -11,6 +12,7 @@ import numpy as np
 from audio_ecs.dsp.block import Block
 from audio_ecs.dsp.buffers import add_last_frames, sweep
 from audio_ecs.dsp.compiler import inlined, kernel
+from audio_ecs.dsp.memory import prefetch
 from audio_ecs.dsp.structs import Floats
 from audio_ecs.dsp.vectors import Quad, evens, lane, load4, odds, splat, store4
 
@@ -76,8 +78,11 @@ def _four_pitched(source: Floats, table: Floats, position: int, step: int) -> Qu
 
 
 @kernel
-def read_pitched(source: Floats, table: Floats, position: int, step: int, frames: int, target: Floats) -> None:
+def read_pitched(
+    source: Floats, table: Floats, position: int, step: int, frames: int, target: Floats, ahead: int
+) -> None:
     for index in range(0, frames, 4):
+        prefetch(ahead + 4 * index)
         store4(target, index, _four_pitched(source, table, position, step))
         position += 4 * step
 
@@ -93,6 +98,7 @@ def mix_pitched(
     offset: int,
     left_gains: tuple[float, float],
     right_gains: tuple[float, float],
+    ahead: int,
 ) -> None:
     """`read_pitched` and `accumulate` in one pass, a fifth faster: the mixer's hottest loop."""
     left, right = block.left, block.right
@@ -100,6 +106,7 @@ def mix_pitched(
     right_gain, right_rise = sweep(right_gains[0], right_gains[1], frames)
     end = offset + (frames & ~3)
     for index in range(offset, end, 4):
+        prefetch(ahead + 4 * (index - offset))
         values = _four_pitched(source, table, position, step)
         store4(left, index, load4(left, index) + values * left_gain)
         store4(right, index, load4(right, index) + values * right_gain)
@@ -112,20 +119,29 @@ def mix_pitched(
         add_last_frames(right, end, values * right_gain, frames & 3)
 
 
+@inlined
+def _half_shifted(source: Floats, table: Floats, taps: int, first: int) -> tuple[Quad, Quad, Quad, Quad]:
+    """Half the taps, for sixteen frames. Two such sums run side by side."""
+    a = b = c = d = splat(0.0)
+    for tap in range(_SHIFT_TAPS // 2):
+        weight, at = splat(lane(load4(table, taps + (tap & ~3)), tap & 3)), first + tap
+        a += load4(source, at) * weight
+        b += load4(source, at + 4) * weight
+        c += load4(source, at + 8) * weight
+        d += load4(source, at + 12) * weight
+    return a, b, c, d
+
+
 @kernel
-def read_shifted(source: Floats, table: Floats, position: int, frames: int, target: Floats) -> None:
+def read_shifted(source: Floats, table: Floats, position: int, frames: int, target: Floats, ahead: int) -> None:
     """Sixteen frames at a time, as they share most of their loads. This may write fifteen frames more."""
     taps = _SHIFT_TAPS * ((position & (ONE - 1)) >> (FRACTION_BITS - _SHIFT_BITS))
     first = (position >> FRACTION_BITS) - (HISTORY - 1)
     for index in range(0, frames, 16):
-        a = b = c = d = splat(0.0)
-        for tap in range(_SHIFT_TAPS):
-            weight, at = splat(lane(load4(table, taps + (tap & ~3)), tap & 3)), first + index + tap
-            a += load4(source, at) * weight
-            b += load4(source, at + 4) * weight
-            c += load4(source, at + 8) * weight
-            d += load4(source, at + 12) * weight
-        store4(target, index, a)
-        store4(target, index + 4, b)
-        store4(target, index + 8, c)
-        store4(target, index + 12, d)
+        prefetch(ahead + 4 * index)
+        a, b, c, d = _half_shifted(source, table, taps, first + index)
+        e, f, g, h = _half_shifted(source, table, taps + _SHIFT_TAPS // 2, first + index + _SHIFT_TAPS // 2)
+        store4(target, index, a + e)
+        store4(target, index + 4, b + f)
+        store4(target, index + 8, c + g)
+        store4(target, index + 12, d + h)

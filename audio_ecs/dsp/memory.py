@@ -39,6 +39,9 @@ if TYPE_CHECKING:
     def call(address: int, arguments: tuple[Any, ...]) -> None:
         """Call a `callback` or a C function. The arguments must have exactly its types."""
 
+    def prefetch(address: int) -> None:
+        """Ask for a cache line ahead of time. Any address is harmless."""
+
     def load(words: Ints, index: int) -> int:
         """Read a word shared between threads, and see all that was written before it."""
 
@@ -78,6 +81,17 @@ else:
             builder.call(builder.inttoptr(args[0], function.as_pointer()), values)
 
         return types.void(types.int64, arguments), emit
+
+    @intrinsic
+    def prefetch(_, address):
+        def emit(context, builder, _, args):
+            word = ir.IntType(32)
+            signature = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word])
+            function = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
+            for_reading, second_level, data = word(0), word(2), word(1)
+            builder.call(function, [builder.inttoptr(args[0], cgutils.voidptr_t), for_reading, second_level, data])
+
+        return types.void(types.int64), emit
 
     @intrinsic
     def load(_, words, index):

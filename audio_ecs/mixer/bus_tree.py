@@ -67,7 +67,7 @@ class BusTree:
     def __init__(self, pool: SoundPool, lock: RLock, warnings: Warnings, on_change: Callable[[], None]) -> None:
         self._pool, self._renderer, self._lock, self._warnings = pool, pool.renderer, lock, warnings
         self._on_change = on_change
-        self._watcher: Watcher[BusNode] = Watcher(self._on_write)
+        self._watcher: Watcher[BusNode] = Watcher(self._on_write, Bus, Ducking)
         self.nodes: dict[str, BusNode] = {}
         self.on_user_volume: Callable[[str], None] = lambda _: None
         self.awaited_volumes: dict[str, float] = {}

@@ -43,7 +43,7 @@ class Samples(Struct):
 
 
 @inlined
-def _address_of(samples: Samples, frame: int) -> int:
+def frame_address(samples: Samples, frame: int) -> int:
     """Where a stored frame is, or 0 if its page is absent."""
     index = frame - samples.first
     page = load(samples.pages, index >> samples.page_bits)
@@ -58,7 +58,7 @@ def _page_end(samples: Samples, frame: int) -> int:
 @kernel
 def is_decoded(samples: Samples, first: int, last: int) -> bool:
     first, last = min(max(first, samples.first), samples.end - 1), min(max(last, samples.first), samples.end - 1)
-    return _address_of(samples, first) != 0 and _address_of(samples, last) != 0
+    return frame_address(samples, first) != 0 and frame_address(samples, last) != 0
 
 
 @kernel
@@ -75,7 +75,7 @@ def frames_in_place(samples: Samples, first: int, end: int, looping: bool, wrapp
     seam = samples.seam
     if (looping and end > seam.before_first) or (wrapped and first < seam.after_first + seam.frames):
         return 0
-    return _address_of(samples, first)
+    return frame_address(samples, first)
 
 
 @kernel
@@ -87,7 +87,7 @@ def gather(samples: Samples, first: int, end: int, looping: bool, wrapped: bool,
         if frame < samples.first:
             stop = min(end, samples.first)
         elif frame < samples.end:
-            address, stop = _address_of(samples, frame), min(end, _page_end(samples, frame))
+            address, stop = frame_address(samples, frame), min(end, _page_end(samples, frame))
         if address:
             _copy(address, channels, stop - frame, scratch, frame - first)
         else:

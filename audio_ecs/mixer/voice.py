@@ -1,6 +1,6 @@
 """Render one voice into its bus."""
 
-from audio_ecs.dsp.buffers import accumulate, silence
+from audio_ecs.dsp.buffers import accumulate, silence, spread
 from audio_ecs.dsp.compiler import inlined, kernel
 from audio_ecs.dsp.interpolate import (
     FRACTION_BITS,
@@ -18,7 +18,7 @@ from audio_ecs.dsp.muffle import muffle
 from audio_ecs.dsp.ramp import aim, move
 from audio_ecs.dsp.structs import Floats
 from audio_ecs.mixer.playback import frames_until, level, mean_step, pass_frames, steady_frames
-from audio_ecs.mixer.samples import SECOND_CHANNEL, WINDOW, Samples, frames_in_place, gather, is_decoded
+from audio_ecs.mixer.samples import SECOND_CHANNEL, WINDOW, Samples, frame_address, frames_in_place, gather, is_decoded
 from audio_ecs.mixer.state import NOBODY, MixerState, Voice
 
 RING_OUT = 256
@@ -83,6 +83,16 @@ def _to_head(mixer: MixerState, voice: Voice, slot: int, signal: Floats, offset:
 
 
 @inlined
+def _next_voices_frames(mixer: MixerState, slot: int) -> int:
+    """An address for this voice's loops to fetch while they compute."""
+    following = mixer.voices.slots[min(slot + 1, mixer.voices.used - 1)]
+    if not following.active:
+        return address_of(mixer.window)
+    samples, frame = view(Samples, following.playback.samples), following.playback.position >> FRACTION_BITS
+    return frame_address(samples, min(max(frame, samples.first), samples.end - 1))
+
+
+@inlined
 def _render_span(mixer: MixerState, voice: Voice, slot: int, offset: int, frames: int, step: int) -> None:
     playback, mix, bus = voice.playback, voice.mix, mixer.buses[voice.bus]
     samples = view(Samples, playback.samples)
@@ -95,6 +105,7 @@ def _render_span(mixer: MixerState, voice: Voice, slot: int, offset: int, frames
         address = address_of(mixer.window)
 
     channels = samples.channels
+    upcoming = _next_voices_frames(mixer, slot) + 4 * channels * offset
     if channels == 2 and voice.binaural.function:
         silence(mixer.downmix, 0, count)
         for channel in range(2):
@@ -116,16 +127,16 @@ def _render_span(mixer: MixerState, voice: Voice, slot: int, offset: int, frames
         source = floats_at(address + 4 * channel * SECOND_CHANNEL, count)
         lefts = (second_left * start, mix.second_left * end) if channel else (left * start, mix.left * end)
         rights = (second_right * start, mix.second_right * end) if channel else (right * start, mix.right * end)
-        signal = mixer.resampled
+        signal, ahead = mixer.resampled, upcoming + 4 * channel * frames
         if step != ONE and not (filtered or sending or voice.binaural.function):
-            mix_pitched(source, mixer.cubic_table, position, step, frames, bus.block, offset, lefts, rights)
+            mix_pitched(source, mixer.cubic_table, position, step, frames, bus.block, offset, lefts, rights, ahead)
             continue
         if step != ONE:
-            read_pitched(source, mixer.cubic_table, position, step, frames, signal)
+            read_pitched(source, mixer.cubic_table, position, step, frames, signal, ahead)
         elif on_grid(position):
             signal = floats_at(address_of(source) + 4 * (position >> FRACTION_BITS), count - HISTORY - 1)
         else:
-            read_shifted(source, mixer.shift_table, position, frames, signal)
+            read_shifted(source, mixer.shift_table, position, frames, signal, ahead)
         if filtered:
             history = voice.second_history if channel else voice.history
             muffle(history, signal, mixer.filtered, frames, dullness, mix.dullness)
@@ -136,6 +147,8 @@ def _render_span(mixer: MixerState, voice: Voice, slot: int, offset: int, frames
         if voice.binaural.function:
             mixer.arrival.gain_start, mixer.arrival.gain_end = lefts
             _to_head(mixer, voice, slot, signal, offset, frames)
+        elif max(lefts) > 0 and max(rights) > 0:
+            spread(signal, bus.block, offset, frames, lefts, rights)
         else:
             accumulate(signal, bus.block.left, offset, frames, lefts[0], lefts[1])
             accumulate(signal, bus.block.right, offset, frames, rights[0], rights[1])

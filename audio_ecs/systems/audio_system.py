@@ -231,7 +231,7 @@ class AudioSystem(esper.Processor):
         if not (engine.renderer.running or self._startup.has_ticked):  # a script with no loop would end unheard
             self.wait_until_ready()
         with engine.lock:
-            sound = sounds.new(AudioSource(clip, **fields))
+            sound = Sound(sounds, AudioSource(clip, **fields))
             if follow is not None:
                 self._follow(sound, follow, at)
             elif at is not None:

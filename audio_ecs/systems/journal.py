@@ -4,7 +4,7 @@ esper keeps a set of entities for each type of component, and calls its `add` or
 goes or is replaced. Here those sets are swapped for ones that take notes.
 """
 
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
 import esper
 
@@ -43,27 +43,24 @@ class _NotingSet(set[int]):
             self.forgotten += _KEPT_NOTES
 
 
-class Journal(Generic[C]):
-    """The entities of one world that have a component of one type."""
-
+class Journal(Membership[C]):
     def __init__(self, component_type: type[C], poses: Poses) -> None:
-        self.membership = Membership(component_type, poses)
+        super().__init__(component_type, poses)
         self._types = [kind for kind in (component_type, Transform, poses.own_type) if kind]
         self._bookmarks: list[tuple[_NotingSet | None, int]] = []
 
     def refresh(self) -> tuple[list[Member[C]], list[Member[C]], list[Member[C]]]:
-        """As `Membership.refresh`."""
         touched = self._touched() if self._bookmarks else None
-        changes = self.membership.refresh() if touched is None else ([], [], [])
+        changes = super().refresh() if touched is None else ([], [], [])
         for entity in sorted(touched or ()):
-            for members, more in zip(changes, self.membership.refresh_one(entity), strict=True):
+            for members, more in zip(changes, self.refresh_one(entity), strict=True):
                 members.extend(more)
-        self._bookmarks = [_bookmark(kind) for kind in self._types] if len(self.membership.members) >= _LARGE else []
+        self._bookmarks = [_bookmark(kind) for kind in self._types] if len(self.members) >= _LARGE else []
         return changes
 
     def _touched(self) -> set[int] | None:
         """The entities that may have changed since the bookmarks, or None if the notes can't tell."""
-        members = self.membership.members
+        members = self.members
         touched = {entity for entity in esper._dead_entities if entity in members}
         for kind, (entities, read) in zip(self._types, self._bookmarks, strict=True):
             if esper._components.get(kind) is not entities or (entities is not None and read < entities.forgotten):

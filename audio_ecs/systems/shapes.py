@@ -11,6 +11,8 @@ from pyglm import glm
 from audio_ecs.components.base import Component, Watcher
 from audio_ecs.components.occluder import AudioOccluder
 from audio_ecs.components.reverb import ReverbZone
+from audio_ecs.components.settings import Settings
+from audio_ecs.components.spatial import Transform
 from audio_ecs.dsp.structs import Table
 from audio_ecs.mixer.shapes import Shape, ShapeList
 from audio_ecs.systems.engine import Engine
@@ -24,13 +26,13 @@ _NUMBERS = ("transmission", "inner_radius", "outer_radius")
 
 
 class Edits:
-    """Reports writes to components. Each watcher slows all writes, so there is one, made when first needed."""
+    """Reports writes. A watcher slows the writes to every `Transform`, so there is one, made when first needed."""
 
     def __init__(self) -> None:
         self._watcher: Watcher[dict[object, Callable[[str], None]]] | None = None
 
     def watch(self, component: Component, key: object, on_write: Callable[[str], None]) -> None:
-        self._watcher = self._watcher or Watcher(self._report)
+        self._watcher = self._watcher or Watcher(self._report, Transform, AudioOccluder, ReverbZone, Settings)
         self._watcher.targets.setdefault(id(component), {})[key] = on_write
 
     def forget(self, component: Component, key: object) -> None:

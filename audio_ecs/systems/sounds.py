@@ -57,7 +57,7 @@ class Sounds:
         """Entities' sounds that have played to the end, for the tick to clear away."""
         self.active_world: World | None = None
         self.in_tick = self.closed = self._batching = False
-        self.watcher: Watcher[list[Sound]] = Watcher(self._note_write)
+        self.watcher: Watcher[list[Sound]] = Watcher(self._note_write, AudioSource)
         self.waiting: dict[int, Run] = {}
         """Runs that have yet to be given their clips: those are loading, or the runs need a tick's positions."""
         self._changed: dict[Sound, set[str]] = {}
@@ -73,9 +73,10 @@ class Sounds:
         run = sound.run = self.runs[index] = Run(sound, index, key)
         row: Row = self.pool.rows[index]
         row.serial = next(self._serials)
-        if sound.world is not None or sound.is_music:
-            row.protected = row.equal_power = sound.is_music
-            row.held = self._is_held(sound)
+        if sound.is_music:
+            row.protected = row.equal_power = True
+        if sound.world is not None:
+            row.held = sound.group_paused or sound.world is not self.active_world
             self.place(sound, index, row)
         return run, row
 
@@ -87,15 +88,17 @@ class Sounds:
         if self.closed or sound.retired:
             write_quietly(source, "playing", False)
             return
-        write_quietly(source, "playing", True)
-        sound.group_paused, sound.last_error = False, None
-        run = None
+        if not source.playing:
+            write_quietly(source, "playing", True)
+        if sound.group_paused or sound.last_error:
+            sound.group_paused, sound.last_error = False, None
+        run, plain = None, type(source.clip) is str and source.clip not in self.cues.by_name
         try:
-            if self.cues.by_name or sound.lent:
+            if sound.lent or not plain:
                 self.cues.lend_defaults(sound)
+                self.watch_list(sound)
             run, row = self.begin(sound, clip_key(source))
-            self.watch_list(sound)
-            if self.cues.by_name and not self._pick_variants(run, row):
+            if not (plain or self._pick_variants(run, row)):
                 self.stop(sound, EndReason.REFUSED, 0.0)
                 return
             write_fields(run, row, vars(source), self.buses)
@@ -173,7 +176,7 @@ class Sounds:
         position = sound.fixed_position
         row.positioned = sound.anchor is not None or position is not None
         if sound.anchor is None and position is not None:
-            row.pose.position = tuple(position)  # type: ignore[assignment]
+            row.pose.position = position.x, position.y, position.z  # type: ignore[assignment]
         if sound.anchor is not None or not _POLLED_FIELDS.isdisjoint(vars(sound.source)):
             self.anchors.attach(index, row, sound.anchor, sound.source)
 

@@ -22,7 +22,7 @@ class Surroundings:
         self._engine = engine
         self.headphones = Headphones(engine.pool, lambda file: Path(engine.clips.path_of(file)))
         self.callbacks: list[Callable[[str], object]] = []
-        self._watcher: Watcher[Settings | Space] = Watcher(self._on_write)
+        self._watcher: Watcher[Settings | Space] = Watcher(self._on_write, Settings, Space)
         self._watcher.targets[id(engine.settings)] = engine.settings
         engine.mixer.tree.on_user_volume = lambda bus: self._tell(f"{bus}.user_volume")
         self.use_space(engine.poses.space)

@@ -104,7 +104,10 @@ class SyncTransforms:
         pool = self._engine.pool
         rows = pool.table.memory[: pool.state.used]
         placed = rows["live"] & rows["positioned"] & rows["fields"]["spatial"] & ~rows["held"]
-        if self._engine.settings.spatial and (placed & (rows["requests"] & STOP == 0) & ~rows["playback"]["stopping"]).any():
+        if (
+            self._engine.settings.spatial
+            and (placed & (rows["requests"] & STOP == 0) & ~rows["playback"]["stopping"]).any()
+        ):
             self._warned_of_no_listener = True
             self._engine.warnings.once("positioned sounds are silent, because no entity has an active AudioListener")
 

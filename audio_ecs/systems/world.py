@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from audio_ecs.systems.adapter import Poses
+from audio_ecs.systems.journal import Journal
 from audio_ecs.systems.membership import Membership, Record
 
 if TYPE_CHECKING:
@@ -23,5 +24,5 @@ class World:
 
     def having(self, component_type: type[C]) -> Membership[C]:
         if component_type not in self._memberships:
-            self._memberships[component_type] = Membership(component_type, self._poses)
+            self._memberships[component_type] = Journal(component_type, self._poses)
         return self._memberships[component_type]
