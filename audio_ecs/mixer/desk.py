@@ -74,6 +74,8 @@ class Mixer:
 
     def take_snapshot(self, name: str, buses: Iterable[str] | None = None) -> Snapshot:
         """Remember the volumes, mutes and effects of these buses, or of all."""
+        if not isinstance(buses, Iterable | None):
+            raise AudioValueError(f"buses must be a list of names, or None for all (got {buses!r:.80})")
         chosen = self.buses if buses is None else map(self.bus, buses)
         parts = {b.name: BusSnapshot(volume=b.volume, muted=b.muted, effects=copy.deepcopy(b.effects)) for b in chosen}
         self.snapshots[checked("name", Text(), name)] = snapshot = Snapshot(parts)

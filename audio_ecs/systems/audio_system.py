@@ -247,6 +247,7 @@ class AudioSystem(esper.Processor):
 
     def sound(self, entity: int) -> Sound:
         """The handle on an entity's source or music."""
+        entity = checked("entity", Whole(0, 2**63), entity)
         with self.engine.lock:
             world = self.engine.current_world()
             sound = self.pipeline.sync.sound_of(world, entity) or self.pipeline.director.sound_of(world, entity)

@@ -1,5 +1,7 @@
 """First processor: bring sounds, positions and changed fields in from the world."""
 
+import copy
+
 import esper
 
 from audio_ecs.components.source import AudioSource
@@ -74,7 +76,7 @@ class SyncTransforms:
         if not sharing:
             del sounds.watcher.targets[id(source)]
         # The component is the game's again, and may be put on another entity as it is.
-        sound.source, sound.retired = AudioSource(**{n: v for n, v in vars(source).items() if n in source.kinds}), True
+        sound.source, sound.retired = copy.copy(source), True
         take_back_defaults(source, sound.lent)
         sounds.reanchor(sound, None)
         sounds.stop(sound, EndReason.REMOVED)
@@ -87,7 +89,7 @@ class SyncTransforms:
             if anchor is None and sound.source.loop:
                 sound.retired = True
                 self._sounds.stop(sound, EndReason.REMOVED)
-            if anchor is None or sound.run is None:
+            if anchor is None:
                 del world.followers[sound]
 
     def _forget_deleted_worlds(self) -> None:

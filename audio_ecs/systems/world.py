@@ -1,6 +1,7 @@
 """What the engine remembers of one esper world."""
 
 from typing import TYPE_CHECKING, Any, TypeVar
+from weakref import WeakKeyDictionary
 
 from audio_ecs.systems.adapter import Poses
 from audio_ecs.systems.journal import Journal
@@ -16,7 +17,8 @@ class World:
     def __init__(self, name: str, poses: Poses) -> None:
         self.name = name
         self.token: object = None
-        self.followers: dict[Sound, tuple[int, Record]] = {}
+        self.followers: WeakKeyDictionary[Sound, tuple[int, Record]] = WeakKeyDictionary()
+        """One that has ended stays while the game keeps its handle, as it may be played again."""
         self.scenes: dict[str, list[tuple[int, Record]]] = {}
         """The entities that each file made."""
         self._poses = poses
