@@ -155,7 +155,7 @@ def _restore_player(state: saved.PlayerState, audio: AudioSystem, world: World, 
         entry, first = _entry(playing.entry), playing.stems[0]
         track = director.repertoire.piece(entry.track)
         track = track if isinstance(track, Track) else Track(entry.track)
-        deck = Deck(audio.engine.sounds, entry, track, player.state, playing.loops)
+        deck = Deck(audio.engine.sounds, player, entry, track, playing.loops)
         for stem in playing.stems:
             sound = deck.add_stem(_source_in(stem), player.entity)
             deck.runs.append(restorer.add(sound, stem, key_of(stem) or clip_key(sound.source)))

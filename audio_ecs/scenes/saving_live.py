@@ -28,6 +28,9 @@ Rename = Callable[[str], str]
 def capture_live(audio: AudioSystem, world: World, encoder: Encoder, rename: Rename) -> saved.Live:
     engine, sounds = audio.engine, audio.engine.sounds
     audio.mixer.advance_blends()
+    for player in audio.pipeline.director.players.values():
+        for deck in player.decks:
+            deck.follow_state()  # a pause menu may save before the next tick
     sounds.anchors.gather(0.0)
     engine.pool.prepare(everything=False)
     sounds.publish()
@@ -112,7 +115,7 @@ def _note_music(
         governing = member is not None and states.members.get(member.entity) is member
         state = saved.PlayerState(bus, member.entity if member and governing else None, seed=player.seed)
         state.programme = player.programme and rename(player.programme)
-        if change := player.change:
+        if change := player.change or player.overdue():
             state.change = saved.ChangeState(change.entry and entry_of(change.entry), *change[1:])
         for deck in player.decks:
             if deck.runs[0] in stems:

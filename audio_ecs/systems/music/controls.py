@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, TypeVar
 
+from audio_ecs.assets.library import names_in
 from audio_ecs.components.base import checked
 from audio_ecs.components.kinds import Choice, Part, PathOrName, Text, Whole
 from audio_ecs.components.music import Piece, Sync, Track
@@ -51,6 +52,7 @@ class Music:
 
     def remove(self, name: str) -> None:
         """Forget a piece, and fade it out if it is playing."""
+        name = checked("name", Text(), name)
         with self._engine.sounds.batch():
             self._director.repertoire.forget(name)
             for player in self._director.players.values():
@@ -94,7 +96,7 @@ class Music:
         sounds, when = self._engine.sounds, checked("sync", Choice(Sync), sync)
         source = AudioSource(clip, **{"bus": self._bus or "music", **fields})
         with sounds.batch():
-            if (key := clip_key(source)) not in sounds.cues:
+            if sounds.cues.keys().isdisjoint(names_in(key := clip_key(source))):
                 sounds.clips.fetch(key, wait=True)  # before the beat is chosen, which loading might miss
             if player := self._player():
                 source.start_at = player.time_for(when)

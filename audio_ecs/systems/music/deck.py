@@ -3,14 +3,15 @@
 import itertools
 import math
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from audio_ecs.assets.clip import Clip
 from audio_ecs.assets.library import ClipKey, Looped
-from audio_ecs.components.music import MusicState, Stem, Track
+from audio_ecs.components.base import write_quietly
+from audio_ecs.components.music import Stem, Track
 from audio_ecs.components.source import AudioSource
 from audio_ecs.dsp.interpolate import ONE
-from audio_ecs.errors import ClipError
+from audio_ecs.errors import AudioValueError, ClipError
 from audio_ecs.mixer.playback import Playback
 from audio_ecs.mixer.rows import FADE_BACK_IN, STOP
 from audio_ecs.systems.events import EndReason
@@ -18,6 +19,9 @@ from audio_ecs.systems.music.repertoire import Entry
 from audio_ecs.systems.music.tempo import tempo_of
 from audio_ecs.systems.sound import Run, Sound
 from audio_ecs.systems.sounds import Sounds
+
+if TYPE_CHECKING:
+    from audio_ecs.systems.music.player import Player
 
 _SAME_BEAT_SECONDS = 0.005
 """A beat this near to a loop's end is the one at its start."""
@@ -31,8 +35,14 @@ class StemSound(Sound):
     deck: "Deck"
 
     def _write(self, name: str, value: Any) -> None:
+        if name in ("clip", "on_finish"):
+            raise AudioValueError(f"music has no {name} to set; its MusicState says what plays")
         with self._sounds.batch():
-            for stem in [self] if name in ("clip", "volume") else self.deck.stems:
+            if name == "playing" and AudioSource.check_field(name, value):
+                if not (self.playing or self._sounds.closed):
+                    self.deck.player.replay(self.deck)
+                return
+            for stem in [self] if name == "volume" else self.deck.stems:
                 self._sounds.write(stem, name, value)
 
     def resume(self) -> None:
@@ -47,7 +57,7 @@ class StemSound(Sound):
 
     def restart(self) -> None:
         with self._sounds.batch():
-            self.seek(0)
+            self.seek(0) if self.playing else self.play()
             self.resume()
 
     def seek(self, seconds: float) -> None:
@@ -57,8 +67,8 @@ class StemSound(Sound):
             self.deck.sought = True
 
 
-def fetch_stems(sounds: Sounds, track: Track, wait: bool) -> list[tuple[ClipKey, Clip]] | None:
-    """Each stem's clip, all with one loop. None while any is loading."""
+def fetch_stems(sounds: Sounds, track: Track, names: list[str], wait: bool) -> list[tuple[ClipKey, Clip]] | None:
+    """The clips of these names, one for each stem, all with one loop. None while any is loading."""
 
     def fetch(start: float | None, end: float | None) -> list[tuple[ClipKey, Clip]]:
         keys = [name if start is end is None else Looped(name, start, end) for name in names]
@@ -68,13 +78,16 @@ def fetch_stems(sounds: Sounds, track: Track, wait: bool) -> list[tuple[ClipKey,
     def loop_alike(stems: list[tuple[ClipKey, Clip]]) -> bool:
         return len({(clip.data.samples.loop_start, clip.data.samples.loop_end) for _, clip in stems}) == 1
 
-    names = [sounds.cues.pick(stem.file) for stem in track.layers()]
     stems = fetch(track.loop_start, track.loop_end)
     if len(stems) == len(names) and not loop_alike(stems):
         stems = fetch(stems[0][1].loop_start, min(clip.loop_end for _, clip in stems))
         if len(stems) == len(names) and not loop_alike(stems):
             raise ClipError(f"the stems {', '.join(names)} would drift apart: give them one length or one sample rate")
     return stems if len(stems) == len(names) else None
+
+
+def _recording(track: Track) -> object:
+    return [stem.file for stem in track.layers()], track.loop_start, track.loop_end
 
 
 def _stem_gain(stem: Stem, intensity: float) -> float:
@@ -92,8 +105,8 @@ class Deck:
         announced: The `elapsed` up to which beats have been told.
     """
 
-    def __init__(self, sounds: Sounds, entry: Entry, track: Track, state: MusicState, loops: bool) -> None:
-        self._sounds, self._rate = sounds, sounds.pool.renderer.sample_rate
+    def __init__(self, sounds: Sounds, player: "Player", entry: Entry, track: Track, loops: bool) -> None:
+        self._sounds, self._rate, self.player, state = sounds, sounds.pool.renderer.sample_rate, player, player.state
         self.entry, self.track, self.tempo, self.state = entry, track, tempo_of(track), state
         self.loops = loops
         self.clips: list[tuple[ClipKey, Clip]] = []
@@ -124,6 +137,15 @@ class Deck:
             self.runs.append(run)
         self.set_course(time if joins else frame / self._rate, offset)
 
+    def rewind(self) -> None:
+        """Get ready to `start` again, with the same handles."""
+        self.clips = [(run.key, run.clip) for run in self.runs if run.clip]
+        for stem in self.stems:
+            self._sounds.stop(stem, EndReason.STOPPED, 0.0)
+            write_quietly(stem.source, "playing", True)
+            stem.group_paused, stem.last_error = False, None
+        self.runs, self.overlap, self._lapped, self._ended_at = [], None, 0.0, None
+
     def set_course(self, time: float, elapsed: float) -> None:
         self.begins = self._moment = time
         self.announced = self._earliest = self._elapsed = elapsed
@@ -146,6 +168,9 @@ class Deck:
                 stem.fade_to(gain, state.intensity_fade)
             else:
                 sounds.write(stem, "volume", gain)
+
+    def is_recording_of(self, track: Track) -> bool:
+        return _recording(track) == _recording(self.track)
 
     def revise(self, track: Track) -> None:
         self.track, self.tempo = track, tempo_of(track)
@@ -203,8 +228,9 @@ class Deck:
         laps = round((self.elapsed_at(moment) - position) / loop) if playback.wrapped else 0
         self._lapped = max(laps, 0) * loop
         self._moment, self._elapsed = moment, position + self._lapped
-        self._speed = playback.pitch.target or self._speed
-        self.paused = playback.paused or not playback.pitch.target
+        moving = playback.pitch.target * ONE >= 0.5
+        self._speed = playback.pitch.target if moving else self._speed
+        self.paused = playback.paused or not moving
         if playback.stop_wait:
             self.leaves_at = (clock + playback.stop_wait) / self._rate
         if self.sought:

@@ -75,8 +75,11 @@ class Director:
     def silence(self, bus: str) -> None:
         """Stop a bus's music at once, and forget it."""
         self.governors.pop(bus, None)
-        for deck in self.players.pop(bus).decks if bus in self.players else ():
-            deck.stems[0].stop(0)
+        if player := self.players.pop(bus, None):
+            player.release()
+            for deck in player.decks:
+                deck.stems[0].stop(0)
+            self.player(bus)  # to tell that the track has gone
 
     def carry_on(self) -> None:
         """Keep playlists going while a live game isn't ticking."""

@@ -17,8 +17,11 @@ from audio_ecs.systems.sounds import Sounds
 _LINED_UP_SECONDS = 4.0
 """Joins this far ahead are in the mixer's hands, so that a stall can't delay them."""
 _MOST_WAITING = 6
+_FARTHEST_SECONDS = 1e6
+"""At a pitch near 0, a track's end is later than the clock can count."""
 _KEPT_SECONDS = 1.0
 _REVISION_FADE = 0.05
+_ON_THE_BEAT = 0.001
 _MOST_BEATS_IN_A_BAR = 65
 
 
@@ -58,6 +61,9 @@ class Player:
         self.last_error: str | None = None
         self._failures = 0
         self._pieces: list[Piece] = []
+        self._picks: dict[tuple[int, str], str] = {}
+        self._synced: tuple[Change, Deck, float] | None = None
+        """The last change, if it was timed by a deck, and that deck's `elapsed` at which it falls."""
 
     @property
     def current(self) -> Deck | None:
@@ -113,8 +119,11 @@ class Player:
 
     def skip(self, steps: int) -> None:
         """Move along a playlist, or with no steps, start the track again."""
-        current, playlist = self.current, self._repertoire.playlist(self.programme)
-        entry = self.change.entry if self.change else current and current.entry
+        # Until a transition begins, the current deck belongs to the programme before.
+        own = [deck for deck in self.decks if deck.entry.programme == self.programme]
+        deck = next((deck for deck in reversed(own) if deck.begun or deck.overlap is None), None)
+        playlist = self._repertoire.playlist(self.programme)
+        entry = self.change.entry if self.change else deck and deck.entry
         if entry is None and self.programme and not steps:
             entry = self._repertoire.entry_at(self.programme, 0, self.seed)
         if entry and self.programme:
@@ -127,14 +136,31 @@ class Player:
     def advance(self, wait: bool) -> None:
         """Schedule whatever has its clips. With `wait`, they load now."""
         try:
+            self._retime_change()
             while self.change:
                 self._carry_out(self.change, wait)
-            if self.programme and self.decks:
+            if self.programme:
                 self._drop_mistimed()
-                while self._line_up_next(wait):
+                while self.decks and self._line_up_next(wait):
                     pass
         except _Loading:
             pass
+
+    def replay(self, deck: Deck) -> None:
+        """Start a deck that was stopped or has finished over again, unless the music has moved on."""
+        self.observe()
+        if deck is self.current and deck.entry.programme == self.programme and not (deck.leaving or self.change):
+            self._cancel_waiting()
+            deck.rewind()
+            self._start(self.decks.pop(self.decks.index(deck)), self.soonest, 0.0, 0.0, joins=False)
+
+    def overdue(self) -> Change | None:
+        """The track that should be playing by now, if the last has ended before it was loaded."""
+        last = self.decks[-1] if self.programme and self.decks else None
+        if last is None or not last.over or last.halted or last.leaving:
+            return None
+        entry = self._repertoire.entry_after(last.entry, self.seed)
+        return entry and Change(entry, 0.0, afresh=True)
 
     def heard_deck(self, heard: float) -> Deck | None:
         """The current track at that time, unless it has ended or is fading to nothing."""
@@ -167,9 +193,9 @@ class Player:
         if sync is Sync.NOW or deck is None or deck.over or deck.paused or self.state.paused:
             return soonest
         end = max(soonest, deck.next_end(soonest))
-        if sync is Sync.TRACK_END:
-            return end
-        return next(self.beat_times(bars=sync is Sync.BAR), end if deck.tempo else soonest)
+        if sync is not Sync.TRACK_END:
+            end = next(self.beat_times(bars=sync is Sync.BAR), end if deck.tempo else soonest)
+        return min(end, soonest + _FARTHEST_SECONDS)
 
     def _hand_over(self, deck: Deck) -> None:
         deck.state = self.state
@@ -194,6 +220,7 @@ class Player:
         self.change = self._unplayable = None
         self._cancel_waiting()
         time, before = self.soonest if adopted else self.time_for(change.sync), self.current
+        self._synced = (change, before, before.elapsed_at(time)) if before and time > self.soonest else None
         joins = bool(before and change.crossfade == 0 and abs(time - before.ends) < 1e-6)
         for old in self.decks:
             # One that is fading already starts over with the rest, which keeps the total power level.
@@ -218,8 +245,9 @@ class Player:
         try:
             sounds.buses.node(state.bus)
             track, loops = self._repertoire.track(entry.track), self._repertoire.loops(entry, state.loop)
-            clips = fetch_stems(sounds, track, wait)
+            clips = fetch_stems(sounds, track, self._files_of(track), wait)
         except AudioError as error:
+            self._picks = {}
             failed = sounds.new(AudioSource(entry.track))
             failed.entity, self.last_error = self.entity, str(error)
             sounds.fail(sounds.begin(failed, entry.track)[0], str(error))
@@ -227,12 +255,18 @@ class Player:
             return None
         if clips is None:
             raise _Loading
-        deck, self._failures = Deck(sounds, entry, track, state, loops), 0
+        deck, self._failures, self._picks = Deck(sounds, self, entry, track, loops), 0, {}
         deck.clips, self.last_error = clips, None
         for layer, gain in zip(track.layers(), deck.gains(), strict=True):
             source = AudioSource(layer.file, volume=gain, loop=loops, paused=state.paused, bus=state.bus, spatial=False)
             deck.add_stem(source, self.entity)
         return deck
+
+    def _files_of(self, track: Track) -> list[str]:
+        """A cue picks once, however many ticks its clip takes to load."""
+        stems = [(index, stem.file) for index, stem in enumerate(track.layers())]
+        self._picks = {stem: self._picks.get(stem) or self._sounds.cues.pick(stem[1]) for stem in stems}
+        return list(self._picks.values())
 
     def _after_failure(self, entry: Entry) -> Entry | None:
         playlist, self._failures = self._repertoire.playlist(entry.programme), self._failures + 1
@@ -247,15 +281,29 @@ class Player:
         deck.begun = time <= self._sounds.pool.renderer.time
         self.decks.append(deck)
 
-    def _cancel_waiting(self) -> None:
-        """Drop the decks that haven't begun, and the fade-out that was to make way for them."""
-        waiting = [deck for deck in self.decks if not deck.begun]
-        for deck in waiting:
+    def _cancel_waiting(self, keep_change: bool = False) -> None:
+        """Drop the decks that haven't begun, or only those lined up, and the fade-out that was to make way."""
+        for deck in [deck for deck in self.decks if not (deck.begun or (keep_change and deck.overlap is None))]:
             deck.cancel()
             self.decks.remove(deck)
-        current = self.current
-        if current and current.leaving and current.leaves_at > self._sounds.pool.renderer.time:
-            current.stay(0.0)
+        last = self.decks[-1] if self.decks else None
+        if last is None or (keep_change and last.runs[0].reason is not EndReason.FINISHED):
+            return
+        if last.leaving and last.leaves_at > self._sounds.pool.renderer.time:
+            last.stay(last.stems[0].fade_in)
+
+    def _retime_change(self) -> None:
+        """A seek or a change of pitch moves the beat or the end that a change is waiting for."""
+        if self._synced is None or self.change:
+            return
+        change, before, elapsed = self._synced
+        time = self.decks[self.decks.index(before) + 1].begins if before in self.decks[:-1] else before.leaves_at
+        if before is not self.current or before.over or before.halted:
+            self._synced = None
+        elif (
+            not before.paused and self.soonest < time < math.inf and abs(before.time_at(elapsed) - time) > _ON_THE_BEAT
+        ):
+            self.change = change._replace(afresh=True)
 
     def _drop_mistimed(self) -> None:
         """A seek, a stop or a change of pitch moves the end that the next deck was lined up for."""
@@ -264,12 +312,12 @@ class Player:
             if not deck.begun and deck.overlap is not None:
                 due = before.ends - deck.overlap
                 if before.halted or (abs(deck.begins - due) > slack and max(due, deck.begins) > self.soonest):
-                    self._cancel_waiting()
+                    self._cancel_waiting(keep_change=True)
                     return
 
     def _line_up_next(self, wait: bool) -> bool:
         last, soonest = self.decks[-1], self.soonest
-        if last.ends == math.inf or last.halted or last.leaving or last.paused or self.state.paused:
+        if last.ends > soonest + _FARTHEST_SECONDS or last.halted or last.leaving or last.paused or self.state.paused:
             return False
         waiting = sum(not deck.begun for deck in self.decks)
         if waiting >= _MOST_WAITING or (waiting and last.ends > soonest + _LINED_UP_SECONDS):
@@ -297,7 +345,7 @@ class Player:
         if deck is None or deck.over or deck.halted or deck.entry.programme != self.programme or self.change:
             return
         track = repertoire.piece(deck.entry.track)
-        if not isinstance(track, Track):
+        if not isinstance(track, Track) or any(not d.begun and d.overlap is None for d in self.decks):
             return
         pieces = [repertoire.piece(deck.entry.programme), track]
         loops = repertoire.loops(deck.entry, self.state.loop)
@@ -308,12 +356,8 @@ class Player:
             self._cancel_waiting()
         if loops != deck.loops:
             deck.stems[0].loop = deck.loops = loops
-        if _recording(track) != _recording(deck.track):
+        if not deck.is_recording_of(track):
             position = deck.position_of(deck.elapsed_at(self.soonest))
             self.change = Change(deck.entry, _REVISION_FADE, offset=position, afresh=True)
         elif track is not deck.track:
             deck.revise(track)
-
-
-def _recording(track: Track) -> object:
-    return [stem.file for stem in track.layers()], track.loop_start, track.loop_end

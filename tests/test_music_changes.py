@@ -1,0 +1,129 @@
+"""Music that is seeked, skipped, edited or saved while something else is under way."""
+
+import esper
+import pytest
+from kit import DELAY, RATE, add_ramp, add_steady, heard_time, run
+from test_music import add_sides, of_kind, play
+
+from audio_ecs import AudioError, Cue, Playlist, Track, TrackChanged, scene_from_data, scene_to_data
+from audio_ecs.testing import onsets
+
+
+def await_bar(audio, following="right"):
+    """A change from "left", at 0.5 s, that is to come at 2 s."""
+    add_sides(audio)
+    audio.music.add("calm", Track("left", bpm=120))
+    entity, state = play("calm", crossfade=0, sync="bar")
+    audio.render(0.5)
+    state.track = following
+    audio.render(0.1)
+    return audio.sound(entity)
+
+
+def load_late(audio, monkeypatch):
+    """Music's clips come only once the returned list is cleared, as they may with a device."""
+    fetch, loading = audio.clips.fetch, [True]
+    monkeypatch.setattr(audio.clips, "fetch", lambda key, wait: None if loading else fetch(key, wait))
+    return loading
+
+
+@pytest.mark.parametrize(
+    ("disturb", "seconds"), [(lambda s: s.seek(1.5), 0.5), (lambda s: setattr(s, "pitch", 0.5), 2.8)]
+)
+def test_a_waiting_transition_follows_its_bar(audio, disturb, seconds):
+    disturb(await_bar(audio))
+    frames = audio.render(3.5)
+    assert (onsets(frames[:, 1])[0] - DELAY) / RATE == pytest.approx(seconds, abs=0.02)
+    assert frames[-1] == pytest.approx([0, 0.5])
+
+
+def test_restarting_before_a_transition_does_not_bring_back_the_old_track(audio):
+    await_bar(audio)
+    audio.music.restart()
+    assert audio.render(3)[-1] == pytest.approx([0, 0.5])
+
+
+def test_a_change_survives_when_the_track_lined_up_after_it_is_dropped(audio):
+    add_steady(audio, seconds=0.5)
+    audio.music.add("list", Playlist(["steady", "right"]))
+    await_bar(audio, "list")
+    next(sound for sound in audio.sounds() if sound.clip == "steady").pitch = 0.5
+    _, events = run(audio, 3)
+    assert [event.track for event in of_kind(events, TrackChanged)] == ["steady", "right"]
+
+
+def test_music_that_its_handle_plays_again_still_obeys_its_state(audio):
+    add_ramp(audio)
+    entity, state = play("ramp", crossfade=0)
+    sound = audio.sound(entity)
+    for again in (sound.play, sound.restart):
+        sound.stop()
+        audio.render(0.2)
+        again()
+        assert heard_time(audio.render(0.5)) == pytest.approx(0.5, abs=1e-3) and audio.music.track == "ramp"
+    with pytest.raises(AudioError, match="MusicState"):
+        sound.clip = "beep"
+    state.track = None
+    audio.render(0.1)
+    sound.play()
+    assert not audio.render(0.1).any() and audio.count() == 0
+
+
+@pytest.mark.parametrize("pitch", [1e-300, 1e-9])
+def test_a_track_that_all_but_stands_still_can_be_followed(audio, pitch):
+    add_sides(audio)
+    audio.music.add("list", Playlist(["left", "right"]))
+    entity, state = play("list", sync="track_end")
+    audio.sound(entity).pitch = pitch
+    audio.render(0.1)
+    state.track = "beep"
+    audio.render(0.1)
+    state.sync, state.track = "now", "right"
+    assert audio.render(2.1)[-1] == pytest.approx([0, 0.5])
+
+
+def test_a_cue_picks_once_while_its_track_loads(audio, monkeypatch):
+    add_sides(audio)
+    audio.cues.add("either", Cue(["left", "right"], order="sequence"))
+    loading = load_late(audio, monkeypatch)
+    play("either", crossfade=0)
+    audio.update()
+    loading.clear()
+    assert audio.render(0.1)[-1] == pytest.approx([0.5, 0])
+
+
+def test_a_stinger_can_be_a_list_with_cues(audio):
+    audio.cues.add("hit", Cue(["beep"]))
+    assert audio.music.stinger(["hit", "pickup"]).active
+
+
+def test_a_playlist_that_is_saved_while_its_next_track_loads_goes_on(audio, monkeypatch):
+    add_sides(audio, seconds=0.5)
+    audio.music.add("list", Playlist(["left", "right"]))
+    loading, fetch = [True], audio.clips.fetch
+    monkeypatch.setattr(
+        audio.clips, "fetch", lambda key, wait: None if loading and key == "right" else fetch(key, wait)
+    )
+    play("list", crossfade=0)
+    audio.render(0.6)
+    data = scene_to_data(audio)
+    loading.clear()
+    scene_from_data(data, audio)
+    assert audio.render(0.2)[-1] == pytest.approx([0, 0.5])
+
+
+def test_a_write_to_the_state_just_before_a_save_is_kept(audio):
+    add_sides(audio)
+    _, state = play("left", crossfade=0)
+    audio.render(0.1)
+    state.volume = 0.5
+    scene_from_data(scene_to_data(audio), audio)
+    assert audio.render(0.2)[-1] == pytest.approx([0.25, 0])
+
+
+def test_loading_a_game_with_no_music_tells_that_the_track_has_gone(audio):
+    data = scene_to_data(audio)
+    play("beep")
+    esper.process(0.1)
+    scene_from_data(data, audio)
+    assert of_kind(run(audio, 0.1)[1], TrackChanged) == [TrackChanged(None, "music")]
