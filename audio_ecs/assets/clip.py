@@ -2,6 +2,7 @@
 
 import ctypes
 import threading
+import weakref
 from collections.abc import Iterable
 
 import numpy as np
@@ -159,9 +160,8 @@ class StreamedData(ClipData):
         self._decoding = threading.Lock()
         self._opening = self.pages_ahead(self.samples.first, 1.0, False)
         self.prefetch(self.samples.first, 1.0, False)
-
-    def __del__(self) -> None:
-        self._source.close()
+        # Not at exit, when a thread may still be decoding.
+        weakref.finalize(self, reader.close).atexit = False
 
     def pages_ahead(self, frame: int, pitch: float, looping: bool) -> list[int | None]:
         """The pages that a playhead will need, soonest first. None stands for the loop's seam."""

@@ -19,7 +19,7 @@ from audio_ecs.assets.readers import ArrayReader, JoinedReader, frames_from_arra
 from audio_ecs.assets.streaming import StreamFeeder
 from audio_ecs.components.base import checked
 from audio_ecs.components.clips import ClipOrigin
-from audio_ecs.components.kinds import FileOrName, PathOrName, Whole
+from audio_ecs.components.kinds import FileOrName, Part, PathOrName, Whole
 from audio_ecs.components.recipe import Recipe, Synth
 from audio_ecs.errors import AudioValueError, ClipError, suggestion
 from audio_ecs.mixer.renderer import Renderer
@@ -60,6 +60,8 @@ class ClipLibrary:
         self._derived: dict[ClipKey, Clip] = {}
         self._in_memory: dict[str, Opener] = {}
         self._loading: dict[ClipKey, Future[Clip]] = {}
+        self.damaged: set[str] = set()
+        """Files that are there, but couldn't be loaded when last tried."""
         self._workers = ThreadPoolExecutor(os.cpu_count(), "audio_ecs loader")
 
     def load(
@@ -105,7 +107,8 @@ class ClipLibrary:
 
     def synthesize(self, name: str, recipe: Recipe) -> Clip:
         """Generate a clip. Each synth's own name, such as "beep", plays without this."""
-        return self.keep(self.build(_name("name", name), ClipOrigin(recipe=Recipe(**vars(recipe)))))
+        origin = ClipOrigin(recipe=replace(checked("recipe", Part(Recipe), recipe)))
+        return self.keep(self.build(_name("name", name), origin))
 
     def load_folder(self, folder: PathOrName, progress: Callable[[int, int], object] | None = None) -> list[Clip]:
         """Load every audio file under a folder, on all cores. `progress(done, total)` runs on the calling thread.
@@ -163,12 +166,14 @@ class ClipLibrary:
     def build(self, name: str, origin: ClipOrigin, opener: Opener | None = None) -> Clip:
         """Make a clip without keeping it. Any thread may call this."""
         stamp = file_stamp(self.path_of(origin.file)) if origin.file else None
-        reader = (opener or self._opener(name, origin))()
-        try:
+        with ExitStack() as on_failure:
+            if stamp and origin == ClipOrigin(file=name):
+                on_failure.callback(self.damaged.add, name)
+            reader = (opener or self._opener(name, origin))()
+            on_failure.callback(reader.close)
             clip = Clip(name, reader, origin, self._renderer.sample_rate, self._renderer.gate)
-        except BaseException:
-            reader.close()
-            raise
+            on_failure.pop_all()
+        self.damaged.discard(name)
         clip.stamp = stamp
         return clip
 
@@ -227,6 +232,7 @@ class ClipLibrary:
         self.feeder.close()
         for future in self._loading.values():
             future.cancel()
+        self._loading = {}
 
     def _add_from_memory(self, name: str, opener: Opener, origin: ClipOrigin) -> Clip:
         clip = self.keep(self.build(name, origin, opener))

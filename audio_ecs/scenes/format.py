@@ -180,7 +180,7 @@ class ListenerState(Section):
 
 
 class Live(Section):
-    """`time` is the audio clock at the save, and `absent` names the clips that were missing even then."""
+    """`time` is the audio clock at the save, and `absent` names the clips that were missing or damaged even then."""
 
     time: Seconds
     random: Annotated[str, Meta(pattern="^[0-9a-f]{32} [0-9a-f]{32}$")] | None = None

@@ -104,8 +104,11 @@ class Encoder(_Converter):
             containers = (kinds.ListOf, kinds.MapOf, kinds.SomeFields)
             layout = self._layouts[key] = names, made, any(isinstance(kind, containers) for kind in cls.kinds.values())
         names, made, has_containers = layout
-        if has_containers:
+        # Writes one at a time and edits in place can leave what a load would refuse.
+        if has_containers or type(given.get("clip")) is list:
             value.check_all()
+        else:
+            value.check_together()
         fields = {name: given[name] for name in names}
         for name, default in made:
             if fields[name] == default:

@@ -122,7 +122,7 @@ class Restorer:
             return run
         sounds.waiting[run.row] = run
         if state.cue in sounds.cues.by_name:
-            sounds.cues.history(state.cue or "").runs.append(run)
+            sounds.cues.history(state.cue or "").runs[run] = None
         self._restored.append((run, state))
         return run
 

@@ -158,7 +158,9 @@ def _read_live(plan: Plan, live: saved.Live, decoder: Decoder) -> None:
 def build_clips(plan: Plan, audio: AudioSystem, again: list[str]) -> list[str]:
     """Make the clips that aren't loaded as the scene has them, and those named `again`. Returns any problems."""
     library, setup = audio.clips, plan.setup
-    names = {*setup.cues, *audio.cues, *(plan.live.absent if plan.live else ())}
+    names = {*setup.cues, *audio.cues}
+    if plan.live:  # what couldn't play when it was saved doesn't keep a game from loading
+        names.update(plan.live.absent, (name for name in setup.music if not library.exists(name)))
     wanted = {name: library.origin_of(name) for name in sorted(plan.sounded - names)}
     for name, origin in setup.clips.items():
         is_file = origin.in_memory and name not in library and library.exists(name)

@@ -45,7 +45,9 @@ def capture_scene(audio: AudioSystem, live: bool) -> dict[str, Any]:
     scene = {"version": VERSION, **setup, **({"clips": clips} if clips else {}), "entities": entities}
     if state:
         named = used - audio.cues.keys() - audio.music.pieces.keys()
-        state.absent = sorted(rename(name) for name in named if not audio.clips.exists(name))
+        state.absent = sorted(
+            rename(name) for name in named if name in audio.clips.damaged or not audio.clips.exists(name)
+        )
         text = msgspec.json.encode(state)
         try:
             msgspec.json.decode(text, type=Live)

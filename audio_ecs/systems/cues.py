@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, MutableMapping
 from dataclasses import dataclass, field
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -24,7 +25,7 @@ _DEEPEST_NESTING = 8
 class CueHistory:
     last_picks: dict[str, int] = field(default_factory=dict)  # by switch; "" is the plain variants
     last_start: float = -math.inf
-    runs: list[Run] = field(default_factory=list)
+    runs: WeakKeyDictionary[Run, None] = field(default_factory=WeakKeyDictionary)  # oldest first
 
 
 class Cues(MutableMapping[str, Cue]):
@@ -85,11 +86,11 @@ class Cues(MutableMapping[str, Cue]):
             return None
         excess: list[Run] = []
         if cue.max_instances:
-            history.runs = [old for old in history.runs if old.sound.run is old and old.reason is EndReason.FINISHED]
-            excess = history.runs[: max(0, len(history.runs) + 1 - cue.max_instances)]
+            going = [old for old in history.runs if old.sound.run is old and old.reason is EndReason.FINISHED]
+            excess = going[: max(0, len(going) + 1 - cue.max_instances)]
             if excess and cue.when_full is WhenFull.REFUSE:
                 return None
-            history.runs.append(run)
+            history.runs = WeakKeyDictionary(dict.fromkeys([*going, run]))
         history.last_start = now
         return excess
 

@@ -20,6 +20,8 @@ _FIRST_STEP = 0.5
 """The part of a stride that counts as done on setting off."""
 _SLACK = 0.25
 """Of a stride. Shaking within this, as against a wall, covers no ground."""
+_SHORTEST_TICK = 1e-6
+"""No speed can be told from a shorter one."""
 _REST_SECONDS = 0.4
 _SMOOTHING_SECONDS = 0.08
 _TELEPORT_STRIDES = 3
@@ -74,7 +76,7 @@ class Walkers:
         walkers = tick.world.having(Footsteps)
         if tick.restructured:
             walkers.refresh()
-        if not (walkers.members and tick.seconds > 0):
+        if not (walkers.members and tick.seconds >= _SHORTEST_TICK):
             return
         poses = self._engine.poses
         up, flat = poses.space.axes()[1], isinstance(poses.space, Space2D)
@@ -115,7 +117,7 @@ class Walkers:
         elif gait.idle_seconds >= _REST_SECONDS and not glm.length(moved):
             gait.stride, gait.marker, gait.velocity, gait.resting = _FIRST_STEP, position, glm.vec3(), True
         if gait.stride >= 1:
-            gait.stride %= 1
+            gait.stride = gait.stride % 1 if gait.stride < math.inf else 0.0
             self._sound(member, Footfall.STEP, loudness)
 
     def _notice_flight(self, member: Member[Footsteps], climb: float) -> None:

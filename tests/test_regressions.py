@@ -1,0 +1,102 @@
+"""The right results for what random play has found."""
+
+import gc
+import warnings
+import weakref
+
+import esper
+import pytest
+from kit import add_steady, emitter, listener, reasons
+
+import audio_ecs as a
+from audio_ecs import AudioSource, Transform
+
+
+def test_footsteps_are_not_kept_in_a_world_where_nothing_spawns(audio):
+    listener()
+    walker = esper.create_entity(Transform(), a.Footsteps())
+    audio.update()
+    audio.footsteps.tread(walker)
+    step = weakref.ref(audio.sounds()[0])
+    audio.render(3)
+    gc.collect()
+    assert step() is None
+
+
+def test_a_loop_that_is_played_again_still_stops_with_the_entity_it_follows(audio):
+    entity = listener()
+    sound = audio.play("beep", follow=entity, loop=True)
+    sound.stop()
+    esper.create_entity(Transform())
+    audio.render(0.1)
+    sound.play()
+    esper.delete_entity(entity)
+    assert reasons(audio) == [a.EndReason.REMOVED]
+
+
+def test_a_cue_does_not_keep_an_unloaded_clip(audio):
+    clip = weakref.ref(add_steady(audio))
+    audio.cues.add("hum", a.Cue(["steady"], max_instances=2))
+    audio.play("hum")
+    audio.clips.unload("steady")
+    audio.render(2)
+    gc.collect()
+    assert clip() is None
+
+
+def test_the_shortest_tick_does_not_upset_footsteps(audio):
+    transform = Transform()
+    esper.create_entity(transform, a.Footsteps())
+    steps = 0
+    with warnings.catch_warnings(action="error"):
+        for dt in [1 / 60, 1e-300, *[1 / 60] * 60]:
+            transform.position.x += 1.4 * dt
+            audio.update(dt)
+            steps += sum(isinstance(event, a.Footstep) for event in audio.events)
+    assert steps == 2
+
+
+def test_a_source_with_crossed_distances_can_be_removed(audio):
+    entity, source = emitter((0, 0, 0), "beep", max_distance=2)
+    audio.update()
+    source.min_distance = 30
+    esper.delete_entity(entity)
+    assert reasons(audio) == [a.EndReason.REMOVED]
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda audio: audio.sound([]),
+        lambda audio: audio.music.remove({}),
+        lambda audio: audio.mixer.take_snapshot("calm", 3),
+        lambda audio: audio.clips.synthesize("hum", "sine"),
+    ],
+)
+def test_an_argument_of_the_wrong_type_is_an_audio_error(audio, call):
+    with pytest.raises(a.AudioValueError):
+        call(audio)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda audio, source: setattr(source, "min_distance", 30), "entity 1.*beyond max_distance"),
+        (lambda audio, source: source.clip.clear(), "entity 1.*must not be empty"),
+        (lambda audio, source: setattr(audio.space, "up", (1, 0, 0)), "right angles"),
+    ],
+)
+def test_what_would_not_load_is_not_saved(audio, spoil, cause):
+    spoil(audio, emitter((0, 0, 0), ["beep"], max_distance=2)[1])
+    with pytest.raises(a.SceneError, match=cause):
+        a.scene_to_data(audio)
+
+
+def test_a_game_loads_although_some_of_its_sounds_had_failed(make_audio, tmp_path):
+    (tmp_path / "damaged.wav").write_bytes(b"RIFF")
+    audio = make_audio(assets=tmp_path)
+    audio.music.add("theme", a.Track("beep"))
+    for name in ("damaged.wav", "theme"):
+        esper.create_entity(AudioSource(name))
+    assert reasons(audio) == [a.EndReason.FAILED] * 2
+    assert len(a.scene_from_data(a.scene_to_data(audio), audio)) == 2
