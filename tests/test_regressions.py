@@ -100,3 +100,13 @@ def test_a_game_loads_although_some_of_its_sounds_had_failed(make_audio, tmp_pat
         esper.create_entity(AudioSource(name))
     assert reasons(audio) == [a.EndReason.FAILED] * 2
     assert len(a.scene_from_data(a.scene_to_data(audio), audio)) == 2
+
+
+@pytest.mark.parametrize("silence", [lambda audio: audio.stop(fade_out=0), lambda audio: audio.pause()])
+def test_stopping_or_pausing_everything_reaches_the_fade_from_before_a_restart(audio, silence):
+    sound = audio.play(add_steady(audio), loop=True, fade_out=60)
+    audio.render(0.1)
+    sound.stop()
+    sound.play()
+    silence(audio)
+    assert not audio.render(0.1)[-1].any()

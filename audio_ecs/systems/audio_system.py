@@ -33,7 +33,7 @@ from audio_ecs.systems.listeners import Camera
 from audio_ecs.systems.membership import record_of
 from audio_ecs.systems.music.controls import Music
 from audio_ecs.systems.pipeline import Pipeline
-from audio_ecs.systems.sound import Sound
+from audio_ecs.systems.sound import Run, Sound
 from audio_ecs.systems.startup import Startup
 from audio_ecs.systems.stats import Stats, collect_stats
 
@@ -258,9 +258,7 @@ class AudioSystem(esper.Processor):
     def sounds(self, bus: str | None = None, *, loops_only: bool = False) -> list[Sound]:
         """The sounds that have yet to end: all, or those on a bus and its descendants, or the loops alone."""
         with self.engine.lock:
-            family = None if bus is None else self.mixer.tree.family(bus)
-            active = (run.sound for run in self.engine.sounds.runs.values() if run.sound.run is run)
-            return [s for s in active if (family is None or s.source.bus in family) and (s.loop or not loops_only)]
+            return [run.sound for run in self._runs(bus, loops_only) if run.sound.run is run]
 
     def count(self, bus: str | None = None, *, loops_only: bool = False) -> int:
         """How many `sounds` there are."""
@@ -268,7 +266,7 @@ class AudioSystem(esper.Processor):
 
     def pause(self, bus: str | None = None, *, loops_only: bool = False) -> None:
         """Hold these `sounds`. Any that start later play, such as a pause menu's clicks."""
-        self.engine.sounds.set_group_pause(self._group(bus, loops_only), True)
+        self.engine.sounds.set_group_pause(self._group(bus, loops_only, 0.0), True)
 
     def resume(self, bus: str | None = None, *, loops_only: bool = False) -> None:
         """Undo `pause`. A sound that has its own `paused` set stays so."""
@@ -277,7 +275,7 @@ class AudioSystem(esper.Processor):
     def stop(self, bus: str | None = None, *, loops_only: bool = False, fade_out: float | None = None) -> None:
         """Stop these `sounds`, each with its own `fade_out` unless one is given."""
         fade_out = checked("fade_out", Maybe(Number(0, 1e9)), fade_out)
-        self.engine.sounds.stop_all(self._group(bus, loops_only), fade_out)
+        self.engine.sounds.stop_all(self._group(bus, loops_only, fade_out), fade_out)
 
     def on_settings_change(self, callback: Callable[[str], object]) -> None:
         """Call this with the name of each setting that changes, or one such as "music.user_volume"."""
@@ -347,9 +345,17 @@ class AudioSystem(esper.Processor):
             self._startup.has_ticked = True
             self.pipeline.settle()
 
-    def _group(self, bus: str | None, loops_only: bool) -> list[Sound]:
+    def _runs(self, bus: str | None, loops_only: bool) -> list[Run]:
+        family, runs = None if bus is None else self.mixer.tree.family(bus), self.engine.sounds.runs.values()
+        return [r for r in runs if (family is None or r.sound.bus in family) and (r.sound.loop or not loops_only)]
+
+    def _group(self, bus: str | None, loops_only: bool, fade_out: float | None) -> list[Sound]:
+        """A sound that restarted may still be fading from before. No handle reaches that, so it stops here."""
         with self.engine.lock:
             self.pipeline.settle()
+            for run in self._runs(bus, loops_only):
+                if run.sound.run is not run and fade_out is not None:
+                    self.engine.sounds.stop_run(run, EndReason.STOPPED, fade_out)
             return self.sounds(bus, loops_only=loops_only)
 
     def _follow(self, sound: Sound, entity: int, at: VectorLike | None) -> None:
