@@ -42,9 +42,9 @@ def python(*arguments, cwd=None, **variables):
 
 
 @contextmanager
-def private_display(*options):
+def private_display():
     """Gives the name of an X display that nobody else uses."""
-    command = ["Xvfb", "-displayfd", "1", "-screen", "0", "960x640x24", "-nolisten", "tcp", "-noreset", *options]
+    command = ["Xvfb", "-displayfd", "1", "-screen", "0", "960x640x24", "-nolisten", "tcp", "-noreset"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
         try:
             number = server.stdout.readline().strip()
