@@ -32,7 +32,7 @@ with AudioSystem() as audio, tempfile.TemporaryDirectory() as folder:
     audio.wait_until_ready()
     save = Path(folder, "save.json")
 
-    kettle = esper.create_entity(SceneTag("kettle"), Kettle(1.5), AudioSource("whistle"))
+    kettle = esper.create_entity(SceneTag("kettle"), Kettle(1.5), AudioSource("whistle", spatial=False))
     run(1)
     save_scene(save, audio)
     print(f"saved at {audio.sound(kettle).playhead:.2f} s")
