@@ -28,10 +28,10 @@ class SceneError(AudioError):
     """A scene can't be saved or loaded."""
 
 
-def suggestion(name: object, known: Iterable[str]) -> str:
+def suggestion(name: object, known: Iterable[str], or_all: bool = True) -> str:
     """The end of a message about an unknown name: the nearest known one, or else the choices."""
     choices = sorted(map(str, known))
     by_lower_case = {choice.lower(): choice for choice in choices}
     if nearest := get_close_matches(str(name).lower(), by_lower_case, n=1):
         return f"; did you mean {by_lower_case[nearest[0]]!r}?"
-    return f"; choose from {', '.join(choices)}" if 0 < len(choices) <= 12 else ""
+    return f"; choose from {', '.join(choices)}" if or_all and 0 < len(choices) <= 12 else ""

@@ -68,7 +68,7 @@ def test_surfaces_and_the_default_ground(audio, caplog):
 
 
 def test_the_surface_switches_a_cue(audio, caplog):
-    _, position, _ = walker(audio, steps={"ground": "step"}, surface="mud", walk_volume=1)
+    _, position, _ = walker(audio, steps="step", surface="mud", walk_volume=1)
     audio.cues.add("step", Cue(["tap"], switches={"mud": ["thud"]}))
     assert peaks(walk(audio, position, 1.25, 0.6)[0]) == [0.12] and not caplog.records
 
@@ -86,6 +86,13 @@ def test_jumps_and_landings_by_impact_speed(make_audio, launch, landing):
     kinds = [event.kind for event in events if isinstance(event, Footstep)]
     assert kinds == [Footfall.JUMP, Footfall.LANDING][: 2 if landing else 1]
     assert peaks(frames) == pytest.approx([0.25, landing][: len(kinds)], abs=0.008)
+
+
+def test_up_can_be_plus_y(make_audio):
+    audio = make_audio(space=SideView(y_up=True))
+    _, position, feet = walker(audio)
+    feet.grounded = False
+    assert onsets(run(audio, 0.2, lambda time: setattr(position, "y", 100 * time))[0])
 
 
 def test_walking_off_a_ledge_is_no_jump(audio):

@@ -10,6 +10,7 @@ from pathlib import Path
 import esper
 import jsonschema
 import numpy as np
+import pygame
 import pytest
 from audio_files import tone, write_wav
 from kit import CENTRE, RATE, add_ramp, add_steady, gains, heard_time, listener
@@ -146,7 +147,12 @@ def test_files_as_people_save_them(audio, text, encoding):
         ('"entities"', '"entites"', "did you mean 'entities'"),
         ('"ears"', '"feu €"', "another entity has the name"),
         ('"loop": true', '"loop": true, "loop": false', "'loop' is given twice"),
-        ('"inverse"', '"inverse",', "line 4"),
+        ('"inverse"', '"inverse",', "comma.*line 4"),
+        (
+            '"version": 1',
+            '"version": 1, "clips": {"fire": {"file": "sons/火.wav"}}, "cues": {"c": {"variants": ["fier"]}}',
+            "did you mean",
+        ),
         ('"version": 1', '"version": 2', "version is 2.*upgrade"),
         ('"version": 1,', "", "not a scene"),
         ('"version": 1', '"version": 1, "settings": {"hrtf": true}', "player's own"),
@@ -232,6 +238,7 @@ def test_the_players_preferences_are_apart_from_scenes(audio, make_audio, tmp_pa
 class Health:
     points: int = 3
     scars: dict[int, glm.vec2] = field(default_factory=dict)
+    box: pygame.Rect = field(default_factory=lambda: pygame.Rect(1, 2, 3, 4))
 
 
 @dataclass

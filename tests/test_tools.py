@@ -63,6 +63,18 @@ def test_check_warns(tmp_path, capsys):
     assert main(["check", str(tmp_path / "absent.json")]) == 1 and "absent.json" in capsys.readouterr().err
 
 
+def test_check_warns_of_what_would_go_unheard(tmp_path, capsys):
+    entities = [
+        {"components": {"Transform": {}, "AudioListener": {}}},
+        {"components": {"Transform": {"position": [400, 300]}, "AudioSource": {"clip": "beep", "cone_outer": 90}}},
+        {"components": {"AudioOccluder": {"half_extents": [1, 1, 1], "transmission": 0}}},
+    ]
+    (tmp_path / "scene.json").write_text(json.dumps({"version": 1, "entities": entities}))
+    assert main(["check", str(tmp_path / "scene.json")]) == 0
+    said = capsys.readouterr().out
+    assert all(words in said for words in ("in pixels", "cone_outer", "without a Transform"))
+
+
 @live
 def test_play_and_devices(server, tmp_path):
     server.start()

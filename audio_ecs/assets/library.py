@@ -255,10 +255,17 @@ class ClipLibrary:
             raise ClipError(f"{name!r} came from memory: add it first, with audio.clips.add({name!r}, ...)")
         return self._in_memory[name]
 
+    def _build_named(self, name: str, origin: ClipOrigin) -> Clip:
+        try:
+            return self.build(name, origin)
+        except ClipError as error:
+            hint = "" if self.exists(name) else suggestion(name, [*self._clips, *Synth], or_all=False)
+            raise ClipError(f"{error}{hint}") from None
+
     def _builder(self, key: ClipKey) -> Callable[[], Clip]:
         if isinstance(key, str):
             origin = self.origin_of(key)
-            return lambda: self.build(key, origin)
+            return lambda: self._build_named(key, origin)
         if isinstance(key, Looped):
             origin = self.origin_of(key.name)
             start = origin.loop_start if key.start is None else key.start

@@ -55,6 +55,8 @@ class Bus(Component):
 
 @component
 class BusSnapshot(Component):
+    """One bus's part of a `Snapshot`."""
+
     _: KW_ONLY
     volume: Volume = 1.0
     muted: Switch = False

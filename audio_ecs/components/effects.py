@@ -55,6 +55,8 @@ class BandPass(Effect):
 
 
 class BandShape(StrEnum):
+    """Whether a band changes the level around its frequency, below it or above it."""
+
     PEAK = "peak"
     LOW_SHELF = "low_shelf"
     HIGH_SHELF = "high_shelf"

@@ -12,9 +12,9 @@ if TYPE_CHECKING:
 
     from audio_ecs.components.kinds import Converted, PathOrName
 
-    BySurface: TypeAlias = Converted[dict[str, str], Mapping[str, PathOrName]]
+    BySurface: TypeAlias = Converted[dict[str, str], Mapping[str, PathOrName] | PathOrName]
 else:
-    BySurface = Annotated[dict[str, str], MapOf(FileOrName())]
+    BySurface = Annotated[dict[str, str], MapOf(FileOrName(), "ground")]
 
 
 @component
@@ -24,7 +24,7 @@ class Footsteps(Component):
     Lengths are in the game's units, and speeds in those a second. None takes the figure given here in metres.
 
     Attributes:
-        steps: A clip or cue for each surface. The surface is also the sound's `switch`.
+        steps: A clip or cue for each surface, or just one for the ground. The surface is also the sound's `switch`.
         surface: What is underfoot. One that has no sound is taken as `default_surface`.
         grounded: Clearing it while rising is a jump, and setting it again is a landing.
         sliding: Moving without steps.

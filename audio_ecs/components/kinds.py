@@ -194,11 +194,14 @@ class ListOf(Kind):
 
 @dataclass(frozen=True)
 class MapOf(Kind):
-    """A dict from names to values."""
+    """A dict from names to values. With a `usual_key`, one value can stand for it."""
 
     kind: Kind
+    usual_key: str | None = None
 
     def check(self, value: Any) -> dict[str, Any]:
+        if self.usual_key and not isinstance(value, dict):
+            value = {self.usual_key: value}
         if not isinstance(value, dict) or not all(isinstance(key, str) for key in value):
             raise ValueError("must be a dict with names as keys")
         return {key: self.kind.check(item) for key, item in value.items()}

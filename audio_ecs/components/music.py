@@ -2,7 +2,7 @@
 
 from dataclasses import KW_ONLY
 from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated, TypeAlias
+from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
 from audio_ecs.components.base import Component, component
 from audio_ecs.components.clips import LoopPoint
@@ -127,7 +127,7 @@ if TYPE_CHECKING:
 
     Stems: TypeAlias = Converted[list[Stem], Sequence[Stem | PathOrName]]
     TempoChanges: TypeAlias = Converted[list[TempoChange], Sequence[TempoChange | tuple[float, float]]]
-    Levels: TypeAlias = Converted[dict[str, MusicLevel], Mapping[str, MusicLevel | PathOrName]]
+    Levels: TypeAlias = Converted[dict[str, MusicLevel], Mapping[Any, MusicLevel | PathOrName]]
 else:
     Stems = Annotated[list[Stem], ListOf(Part(Stem, shorthand=True))]
     TempoChanges = Annotated[list[TempoChange], ListOf(Part(TempoChange, shorthand=True))]

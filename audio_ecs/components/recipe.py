@@ -9,6 +9,8 @@ from audio_ecs.components.kinds import Choice, Maybe, Number, Whole
 
 
 class Synth(StrEnum):
+    """The generated sounds. Each plays by its name."""
+
     BEEP = "beep"
     SINE = "sine"
     NOISE = "noise"

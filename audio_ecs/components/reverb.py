@@ -15,6 +15,8 @@ from audio_ecs.errors import AudioValueError
 
 
 class ReverbPreset(StrEnum):
+    """Rooms to start from."""
+
     NONE = "none"
     SMALL_ROOM = "small_room"
     MEDIUM_ROOM = "medium_room"

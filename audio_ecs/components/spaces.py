@@ -100,11 +100,12 @@ class Space3D(Space):
 
 @component
 class Space2D(Space):
-    """Pixels, with y down and z ignored. Doppler starts off.
+    """Pixels, with z ignored. Doppler starts off.
 
     Attributes:
         view: The width and height on screen. Sounds anywhere in it are clearly audible by default.
         pan_width: How far to the side a sound is in one ear alone. None is half the view's width.
+        y_up: As in pyglet and arcade. Otherwise y points down the screen.
     """
 
     doppler_scale: ClassVar[float] = 0.0
@@ -113,6 +114,7 @@ class Space2D(Space):
     _: KW_ONLY
     units_per_metre: Length = 32.0
     pan_width: OptionalLength = None
+    y_up: Switch = False
 
     def check_together(self) -> None:
         super().check_together()
@@ -136,7 +138,7 @@ class TopDown(Space2D):
     listener_turns: Switch = False
 
     def axes(self) -> tuple[glm.vec3, glm.vec3, glm.vec3]:
-        return glm.vec3(1, 0, 0), glm.vec3(0, 0, 1), glm.vec3(0, -1, 0)
+        return glm.vec3(1, 0, 0), glm.vec3(0, 0, 1), glm.vec3(0, 1 if self.y_up else -1, 0)
 
 
 @component
@@ -144,4 +146,4 @@ class SideView(Space2D):
     """A level seen from the side. An entity that isn't rotated faces right."""
 
     def axes(self) -> tuple[glm.vec3, glm.vec3, glm.vec3]:
-        return glm.vec3(0, 0, 1), glm.vec3(0, -1, 0), glm.vec3(1, 0, 0)
+        return glm.vec3(0, 0, 1), glm.vec3(0, 1 if self.y_up else -1, 0), glm.vec3(1, 0, 0)

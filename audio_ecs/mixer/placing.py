@@ -47,7 +47,7 @@ def place_listeners(pool: Pool, seconds: float) -> None:
         track(listener.motion, position, seconds, keep, surroundings.units_per_metre)
         right, up, forward = point(surroundings.right), point(surroundings.up), point(surroundings.forward)
         if surroundings.flat:
-            right, forward = quad(1.0, 0.0, 0.0, 0.0), quad(0.0, -1.0, 0.0, 0.0)
+            right, forward = quad(1.0, 0.0, 0.0, 0.0), forward if surroundings.top_down else up  # on the screen
         if surroundings.listener_turns:
             rotation = listener.pose.rotation
             right, up, forward = rotate(rotation, right), rotate(rotation, up), rotate(rotation, forward)
@@ -57,7 +57,7 @@ def place_listeners(pool: Pool, seconds: float) -> None:
 
 
 @inlined
-def _distances(surroundings: Surroundings, row: Row) -> tuple[float, float]:
+def distances_of(surroundings: Surroundings, row: Row) -> tuple[float, float]:
     """The source's own distances. A default gives way to a distance that was set, keeping the usual ratio."""
     usual = surroundings.loop_range if row.fields.loop else surroundings.one_shot_range
     near, far = row.fields.min_distance, row.fields.max_distance
@@ -116,7 +116,7 @@ def locate(pool: Pool, row: Row) -> float:
             nearest, least, offset = index, dot(apart, apart), apart
     put(hearing.offset, offset)
     distance = math.sqrt(least) * surroundings.distance_scale
-    near, far = _distances(surroundings, row)
+    near, far = distances_of(surroundings, row)
     gain = 0.0 if nearest == NOBODY else _distance_gain(row.fields.falloff, row.fields.rolloff, distance, near, far)
     hearing.listener, hearing.distance, hearing.min_distance, hearing.max_distance = nearest, distance, near, far
     hearing.distance_gain = gain

@@ -31,7 +31,10 @@ def naming(path: PathOrName) -> Iterator[Path]:
     except json.JSONDecodeError as error:
         near = error.doc[error.pos : error.pos + 20].partition("\n")[0].strip()
         where = f"line {error.lineno}, column {error.colno}, " + (f"at {near!r}" if near else "where the text stops")
-        raise SceneError(f"{name}: not valid JSON: {error.msg} ({where})") from None
+        trailing = near[:1] in ("]", "}") and error.doc[: error.pos].rstrip().endswith(",")
+        problem = "a comma comes before a closing bracket" if trailing else error.msg
+        problem = "it can't have comments" if near.startswith(("//", "/*", "#")) else problem
+        raise SceneError(f"{name}: not valid JSON: {problem} ({where})") from None
     except UnicodeError as error:
         raise SceneError(f"{name}: the text must be UTF-8 or UTF-16 ({error})") from None
     except RecursionError:

@@ -1,10 +1,11 @@
 """A game's own dataclasses, saved beside the audio."""
 
 import dataclasses
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import msgspec
-from pyglm import glm
+import numpy as np
 
 from audio_ecs.errors import AudioValueError, SceneError, suggestion
 from audio_ecs.scenes.format import COMPONENTS
@@ -12,13 +13,13 @@ from audio_ecs.systems.audio_system import AudioSystem
 
 T = TypeVar("T", bound=type)
 
-_GLM_TYPES = (glm.vec2, glm.vec3, glm.vec4, glm.ivec2, glm.ivec3, glm.dvec2, glm.dvec3, glm.quat)
+_MOST_NUMBERS = 4
 
 
 def register_component(component: T, audio: AudioSystem, name: str | None = None) -> T:
     """Have scenes save and load a dataclass of the game's, under its class name or this one.
 
-    Its fields may be plain data, enums, glm vectors and quaternions, and other such dataclasses.
+    Its fields may be plain data, enums, vectors such as glm's and pygame's, and other such dataclasses.
     """
     if not (isinstance(component, type) and dataclasses.is_dataclass(component)):
         raise AudioValueError(f"only a dataclass can be registered (got {component!r:.80})")
@@ -33,7 +34,7 @@ def register_component(component: T, audio: AudioSystem, name: str | None = None
 def encode_own(component: Any, cls: type) -> Any:
     """Raises unless it would load again."""
     try:
-        data = msgspec.json.decode(msgspec.json.encode(component, enc_hook=_from_glm))
+        data = msgspec.json.decode(msgspec.json.encode(component, enc_hook=_from_vector))
     except (TypeError, ValueError, msgspec.MsgspecError) as error:
         raise SceneError(f"{cls.__name__} can't be saved: {error}") from None
     decode_own(data, cls)
@@ -46,18 +47,21 @@ def decode_own(data: Any, cls: type) -> Any:
         if key not in names:
             raise SceneError(f"{cls.__name__} has no field {key!r}{suggestion(key, names)}")
     try:
-        return msgspec.convert(data, cls, str_keys=True, dec_hook=_to_glm)
+        return msgspec.convert(data, cls, str_keys=True, dec_hook=_to_vector)
     except (TypeError, NameError, msgspec.ValidationError) as error:
         raise SceneError(f"{cls.__name__}: {error}") from None
 
 
-def _from_glm(value: Any) -> Any:
-    if not isinstance(value, _GLM_TYPES):
-        raise TypeError(f"a {type(value).__name__} is not plain data")
-    return value.to_list()
+def _from_vector(value: Any) -> Any:
+    """Anything that can be built again from its own numbers, such as a `pygame.Vector2` or `Rect`."""
+    with suppress(TypeError, ValueError):
+        if len(value) <= _MOST_NUMBERS and (type(value)(*value) == value) is True:
+            return list(value)
+    raise TypeError(f"a {type(value).__name__} is not plain data")
 
 
-def _to_glm(cls: type, value: Any) -> Any:
-    if cls not in _GLM_TYPES or not isinstance(value, list) or len(value) != len(cls()):
-        raise TypeError(f"{value!r:.80} can't be read as a {cls.__name__}")
-    return cls(*value)
+def _to_vector(cls: type, value: Any) -> Any:
+    numbers = isinstance(value, list) and len(value) <= _MOST_NUMBERS and all(type(n) in (int, float) for n in value)
+    if numbers and hasattr(cls, "__len__") and cls is not np.ndarray and len(built := cls(*value)) == len(value):
+        return built
+    raise TypeError(f"{value!r:.80} can't be read as a {cls.__name__}")

@@ -60,7 +60,7 @@ class _Converter:
                 try:
                     fields[name] = converters[name](value)
                 except AudioError as error:
-                    raise SceneError(f"{cls.__name__}.{name}: {error}".removeprefix("Setup.")) from None
+                    raise SceneError(f"{cls.__name__}.{name}: {error}") from None
         return fields
 
     def _converter(self, kind: kinds.Kind) -> Convert | None:
@@ -84,7 +84,7 @@ class _Converter:
                 return [_within(f"item {index}", each, item) for index, item in enumerate(value)]
             if isinstance(value, dict) and isinstance(kind, kinds.MapOf):
                 return {str(key): _within(repr(key), each, item) for key, item in value.items()}
-            return each(value) if isinstance(kind, kinds.OneOrMore) else value
+            return each(value) if isinstance(value, str) else value
 
         return convert
 
@@ -139,16 +139,17 @@ class Encoder(_Converter):
 class Decoder(_Converter):
     def decode(self, data: Any, cls: type[C]) -> C:
         if type(data) is not dict:
-            raise SceneError(f"{cls.__name__} must be an object of fields, such as {{}} (got {data!r:.80})")
+            example = f'{{"{next(iter(cls.kinds))}": ...}}'
+            raise SceneError(f"{cls.__name__} must be an object of fields, such as {example} (got {data!r:.80})")
         if not PLAYERS_OWN.isdisjoint(data) and (own := PLAYERS_OWN & data.keys() & cls.kinds.keys()):
             raise SceneError(f"{cls.__name__}.{min(own)} is the player's own preference, which a scene can't set")
         return cls(**self._fields(cls, data.copy()))
 
     def _part(self, base: Any, value: Any) -> Any:
         choices = subtypes(base)
-        if not choices or type(value) is not dict:
+        if not choices or not isinstance(value, dict | str):
             return self.decode(value, base)
-        fields = value.copy()
+        fields: dict[str, Any] = {"type": value} if isinstance(value, str) else value.copy()
         name = fields.pop("type", "")
         cls = next((cls for known, cls in choices.items() if known.lower() == str(name).lower()), None)
         if cls is None:
@@ -157,16 +158,18 @@ class Decoder(_Converter):
         return self.decode(fields, cls)
 
     def _converter(self, kind: kinds.Kind) -> Convert | None:
-        return _finite if isinstance(kind, kinds.Coordinates | kinds.Quaternion) else super()._converter(kind)
+        if isinstance(kind, kinds.Quaternion):
+            return lambda rotation: _finite(rotation, "a quaternion, [w, x, y, z]")
+        return _finite if isinstance(kind, kinds.Coordinates) else super()._converter(kind)
 
 
-def _finite(numbers: Any) -> Any:
+def _finite(numbers: Any, shape: str = "[x, y] or [x, y, z]") -> Any:
     try:
         if sum(map(abs, numbers)) < _LARGEST_FLOAT32 and bool not in map(type, numbers):
             return numbers
     except (TypeError, OverflowError):
         pass
-    raise SceneError(f"must be a list of finite numbers (got {numbers!r:.80})")
+    raise SceneError(f"must be {shape}, of finite numbers (got {numbers!r:.80})")
 
 
 def _short_numbers(vector: glm.vec3) -> Any:

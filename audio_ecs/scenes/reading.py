@@ -48,9 +48,12 @@ def read_scene(data: Any, audio: AudioSystem, skip_unknown: bool = False) -> Pla
     sounded, scored = set[str](), set[str]()
     sounds, music = _noting(sounded), _noting(scored)
     sections = {name: value for name in Setup.kinds if (value := getattr(scene, name)) is not None}
-    setup = music.decode({name: value for name, value in sections.items() if name not in ("cues", "clips")}, Setup)
-    setup.cues = sounds.decode({"cues": sections.get("cues", {})}, Setup).cues
-    setup.clips = Decoder(str).decode({"clips": sections.get("clips", {})}, Setup).clips
+    setup, decoders = Setup(), {"cues": sounds, "clips": Decoder(str)}
+    for name, section in sections.items():
+        try:
+            setattr(setup, name, getattr(decoders.get(name, music).decode({name: section}, Setup), name))
+        except AudioError as error:
+            raise SceneError(str(error).removeprefix("Setup.")) from None
     if len({bus.name for bus in setup.buses}) < len(setup.buses):
         raise SceneError("buses: one is listed twice")
     for bus in setup.buses:
@@ -69,7 +72,7 @@ def read_scene(data: Any, audio: AudioSystem, skip_unknown: bool = False) -> Pla
                     components[cls] = (music if cls is MusicState else sounds).decode(fields, saved.COMPONENTS[name])
                 elif cls:
                     components[cls] = decode_own(fields, cls)
-                elif skip_unknown and "did you mean" not in suggestion(name, known):
+                elif skip_unknown and not suggestion(name, known, or_all=False):
                     plan.unknown_components.add(name)
                 else:
                     raise SceneError(f"{name!r} is no audio component, nor registered{suggestion(name, known)}")
@@ -167,6 +170,9 @@ def build_clips(plan: Plan, audio: AudioSystem, again: list[str]) -> list[str]:
         wanted[name] = replace(origin, file=name) if is_file else origin
     missing = {name: origin for name, origin in wanted.items() if name not in library or library[name].origin != origin}
     plan.clips, problems = library.build_all({name: library.origin_of(name) for name in again} | missing)
+    for name in missing.keys() - setup.clips.keys():
+        if not library.exists(name) and (hint := suggestion(name, [*setup.clips, *names], or_all=False)):
+            problems = [problem + hint * (str(library.path_of(name)) in problem) for problem in problems]
     for name in sorted(plan.scored - names - wanted.keys() - setup.music.keys() - audio.music.pieces.keys()):
         if not library.exists(name):
             problems.append(f"Can't load {library.path_of(name)}: no such file{suggestion(name, setup.music)}")

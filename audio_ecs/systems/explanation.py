@@ -78,11 +78,11 @@ def explain(engine: Engine, sound: Sound) -> Explanation:
     gains = _gains(engine, sound, row, playback, placed)
     state = "paused" if playback.paused else "waiting" if playback.wait else "virtual" if row.slot == NOBODY else "real"
     reason = (
-        _why_no_output(engine)
-        or _why_standing(engine, sound, playback)
+        _why_standing(engine, sound, playback)
         or _why_no_gain(engine, sound)
         or (_why_unheard_there(row) if placed else None)
         or _why_no_voice(engine, run, row, math.prod(gains.values()))
+        or _why_no_output(engine)
     )
     distance = row.hearing.distance if placed and row.hearing.listener != NOBODY else None
     return Explanation(subject, state, reason, gains, distance, playback.pitch.target)

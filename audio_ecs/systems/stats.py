@@ -15,8 +15,8 @@ class Stats:
     """The figures of one moment.
 
     Attributes:
-        real_voices: Sounds that have a voice.
-        virtual_voices: Sounds that have none: stolen, inaudible, paused or waiting.
+        real_voices: Sounds that have a voice. A delayed one takes a spare voice early.
+        virtual_voices: Sounds that have none: stolen, inaudible, paused or loading.
         steals: How often a sound has lost its voice to another.
         underruns: How often the device or a stream ran dry, or mixing fell behind real time.
         dropped_events: Events that were lost because 65,536 more came with no tick.

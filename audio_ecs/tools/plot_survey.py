@@ -14,7 +14,7 @@ from audio_ecs.components.reverb import ReverbZone
 from audio_ecs.components.scene import SceneTag
 from audio_ecs.components.source import AudioSource
 from audio_ecs.components.spaces import SideView, Space, Space2D
-from audio_ecs.mixer.placing import _distances
+from audio_ecs.mixer.placing import distances_of
 from audio_ecs.mixer.rows import Row
 from audio_ecs.mixer.shapes import ENDLESS
 from audio_ecs.systems.audio_system import AudioSystem
@@ -31,7 +31,10 @@ class Plane:
 
     def __init__(self, space: Space) -> None:
         self.space, self.flat = space, isinstance(space, Space2D)
-        right, self.up, forward = (glm.vec3(1, 0, 0), glm.vec3(), glm.vec3(0, -1, 0)) if self.flat else space.axes()
+        up_screen = 1 if isinstance(space, Space2D) and space.y_up else -1
+        right, self.up, forward = (
+            (glm.vec3(1, 0, 0), glm.vec3(), glm.vec3(0, up_screen, 0)) if self.flat else space.axes()
+        )
         self.unit = "px" if self.flat else "m" if space.units_per_metre == 1 else "units"
         self.names, self.reversed, self._axes = ["right", "forward"], [False, False], [right, forward]
         for index, axis in enumerate((right, forward)):
@@ -161,7 +164,7 @@ def _add_sounds(layout: Layout, audio: AudioSystem) -> None:
         row.fields.loop = source.loop
         row.fields.min_distance = math.nan if source.min_distance is None else source.min_distance
         row.fields.max_distance = math.nan if source.max_distance is None else source.max_distance
-        distances = _distances.py_func(engine.pool.state.surroundings, row)  # type: ignore[attr-defined]
+        distances = distances_of.py_func(engine.pool.state.surroundings, row)  # type: ignore[attr-defined]
         near, far = (distance / scale if scale else math.inf for distance in distances)
         cone, playing = _cone(plane, source, rotation), sound.active and not source.paused
         layout.emitters.append(Emitter(name, plane.project(at), plane.height(at), source.bus, playing, near, far, cone))
