@@ -23,7 +23,7 @@ class Bouncing(esper.Processor):
             pyglet.app.exit()
 
 
-with AudioSystem(space=SideView((WIDTH, HEIGHT))) as audio:
+with AudioSystem(space=SideView((WIDTH, HEIGHT), y_up=True)) as audio:
     audio.wait_until_ready()
     window = pyglet.window.Window(WIDTH, HEIGHT, "audio_ecs with pyglet")
     ball = pyglet.shapes.Circle(0, 120, RADIUS, color=(250, 180, 60))

@@ -104,6 +104,7 @@ def test_every_component_survives_a_file(audio, tmp_path):
     components = [filled(cls) for cls in COMPONENTS.values()]
     entity = esper.create_entity(*components)
     audio.clips.synthesize(unusual(kinds.Text()), a.Recipe("beep"))
+    audio.mixer.add_bus(unusual(kinds.Text()))
     save_scene(tmp_path / "level.json", audio, live=False)
     components[list(COMPONENTS).index("AudioSource")].playing = False
     assert list(esper.components_for_entity(load_scene(tmp_path / "level.json", audio)[entity])) == components
@@ -145,6 +146,7 @@ def test_files_as_people_save_them(audio, text, encoding):
         ("[5, 0, 0]", '["5", 0, 0]', "Transform.position"),
         ('"ears", "components"', '"ears", "component"', "entity 'ears'.*did you mean 'components'"),
         ('"entities"', '"entites"', "did you mean 'entities'"),
+        ('"loop": true', '"bus": "AMBIENT"', "entity 'feu €'.*bus.*did you mean 'ambient'"),
         ('"ears"', '"feu €"', "another entity has the name"),
         ('"loop": true', '"loop": true, "loop": false', "'loop' is given twice"),
         ('"inverse"', '"inverse",', "comma.*line 4"),

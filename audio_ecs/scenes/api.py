@@ -12,7 +12,7 @@ from audio_ecs.components.kinds import PathOrName
 from audio_ecs.errors import AudioError, SceneError, suggestion
 from audio_ecs.scenes.files import naming, read_json, write_json
 from audio_ecs.scenes.loading import Entities, Onto, apply_scene, keys_to, remember
-from audio_ecs.scenes.reading import Plan, build_clips, read_scene
+from audio_ecs.scenes.reading import Plan, build_clips, read_scene, unknown_buses
 from audio_ecs.scenes.reloading import reconcile
 from audio_ecs.scenes.saving import capture_scene
 from audio_ecs.systems.audio_system import AudioSystem
@@ -78,6 +78,9 @@ def _ready(data: Any, audio: AudioSystem) -> Plan:
 
 
 def with_clips(plan: Plan, audio: AudioSystem, again: list[str] | None = None) -> Plan:
+    # A saved game opens as it was, even with a sound that was failing.
+    if not plan.live and (unknown := unknown_buses(plan, audio)):
+        raise SceneError("\n".join(unknown[:20]))
     if problems := build_clips(plan, audio, again or []):
         raise SceneError("\n".join([f"{len(problems)} of its clips can't be loaded:", *problems]))
     return plan

@@ -9,6 +9,7 @@ import msgspec
 
 from audio_ecs.assets.clip import Clip
 from audio_ecs.components.base import Component
+from audio_ecs.components.footsteps import Footsteps
 from audio_ecs.components.music import MusicState
 from audio_ecs.components.scene import Setup
 from audio_ecs.components.source import AudioSource
@@ -177,3 +178,16 @@ def build_clips(plan: Plan, audio: AudioSystem, again: list[str]) -> list[str]:
         if not library.exists(name):
             problems.append(f"Can't load {library.path_of(name)}: no such file{suggestion(name, setup.music)}")
     return problems
+
+
+def unknown_buses(plan: Plan, audio: AudioSystem) -> list[str]:
+    buses, setup = {bus.name for bus in (*audio.mixer.buses, *plan.setup.buses)}, plan.setup
+    users = [(f"cue {name!r}", cue.defaults.get("bus")) for name, cue in setup.cues.items()]
+    users += [(f"snapshot {name!r}", bus) for name, snapshot in setup.snapshots.items() for bus in snapshot.buses]
+    users += [
+        (f"{label(entity, index)}: {cls.__name__}.bus", part.bus)
+        for index, entity in enumerate(plan.entities)
+        for cls, part in entity.components.items()
+        if cls in (AudioSource, MusicState, Footsteps) and part.bus not in buses
+    ]
+    return [f"{who}: unknown bus {bus!r}{suggestion(bus, buses)}" for who, bus in users if bus and bus not in buses]

@@ -11,12 +11,11 @@ from audio_ecs.components.reverb import ReverbZone
 from audio_ecs.components.source import AudioSource
 from audio_ecs.components.spaces import Space
 from audio_ecs.components.spatial import AudioListener, Transform
-from audio_ecs.errors import suggestion
 from audio_ecs.mixer.placing import SILENT_AT
 from audio_ecs.scenes.api import load_plan, reload_plan, with_clips
 from audio_ecs.scenes.files import naming, read_json
 from audio_ecs.scenes.loading import Entities
-from audio_ecs.scenes.reading import Plan, build_clips, label, read_scene
+from audio_ecs.scenes.reading import Plan, build_clips, label, read_scene, unknown_buses
 from audio_ecs.systems.audio_system import AudioSystem
 
 
@@ -67,12 +66,6 @@ def check_scene(path: Path, audio: AudioSystem) -> tuple[Plan, list[str], list[s
     if _all_out_of_range(everything, plan.setup.space or audio.space):
         warnings.append('every source is out of the listener\'s range; if positions are in pixels, set "space"')
 
-    buses = {bus.name for bus in (*audio.mixer.buses, *plan.setup.buses)}
-    users = [(f"cue {name!r}", cue.defaults.get("bus")) for name, cue in plan.setup.cues.items()]
-    users += [(f"snapshot {name!r}", bus) for name, snapshot in plan.setup.snapshots.items() for bus in snapshot.buses]
-    for index, entity in enumerate(plan.entities):
-        users += [(label(entity, index), getattr(part, "bus", None)) for part in entity.components.values()]
-    warnings += [
-        f"{who}: unknown bus {bus!r}{suggestion(bus, buses)}" for who, bus in users if bus and bus not in buses
-    ]
-    return plan, [f"missing clip: {problem}" for problem in build_clips(plan, audio, [])], warnings
+    clips = [f"missing clip: {problem}" for problem in build_clips(plan, audio, [])]
+    buses = unknown_buses(plan, audio)
+    return (plan, clips, buses + warnings) if plan.live else (plan, clips + buses, warnings)
