@@ -1,18 +1,21 @@
-"""The three ways a function is compiled, and the cache that spares later runs the wait.
+"""The ways a function is compiled.
 
 Kernels are built without numba's runtime, so one that would allocate fails to compile.
 """
 
-import hashlib
-import threading
+import pickle
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from functools import cache
-from pathlib import Path
-from typing import Any, Generic, ParamSpec, TypeVar, cast, get_type_hints
+from typing import Any, ClassVar, Generic, ParamSpec, TypeVar, cast, get_type_hints
 
 import numba
+from numba.core.compiler import CompileResult
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import cpu_target
+from numba.core.runtime import rtsys
+from numba.core.serialize import dumps
 
+from audio_ecs.dsp import cache
 from audio_ecs.dsp.structs import numba_type
 from audio_ecs.logs import log
 
@@ -21,81 +24,93 @@ R = TypeVar("R")
 
 # No reassociation and no assumptions about NaN: kernels test for it.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "fastmath": {"contract", "nsz", "arcp"}}
-_compiling = threading.RLock()
+_INNER = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, **_OPTIONS}
 
 
 def kernel(function: Callable[P, R]) -> Callable[P, R]:
     """Compile a function that only other compiled functions call."""
-    return cast("Callable[P, R]", numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
+    return cast("Callable[P, R]", numba.njit(**_INNER)(function))
 
 
 def inlined(function: Callable[P, R]) -> Callable[P, R]:
     """A kernel for inner loops, which is always merged into its caller."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True, **_OPTIONS}
-    return cast("Callable[P, R]", numba.njit(**options)(function))
-
-
-@cache
-def _kernel_sources_hash() -> str:
-    """numba's cache notices edits only to an entry point's own file, so its name carries all the others."""
-    digest = hashlib.sha256(str(numba.config.BOUNDSCHECK).encode())
-    package = Path(__file__).parent.parent
-    for path in sorted([*package.glob("dsp/**/*.py"), *package.glob("mixer/**/*.py")]):
-        digest.update(path.read_bytes())
-    return digest.hexdigest()[:12]
+    return cast("Callable[P, R]", numba.njit(forceinline=True, **_INNER)(function))
 
 
 class Compiled(ABC):
     """A function compiled on first use, for the types in its annotations."""
 
+    _wrappers: ClassVar[dict[str, bool]]
+
     def __init__(self, function: Callable[..., Any]) -> None:
-        self._function = function
+        self._function, self._name = function, f"{function.__module__}.{function.__name__}"
+        self._cached = self._name.startswith(tuple(f"audio_ecs.{package}." for package in cache.KERNEL_PACKAGES))
         self._result: Any = None
 
     @abstractmethod
-    def _build(self, signature: Any, cached: bool) -> Any: ...
+    def _use(self, result: Any) -> None: ...
 
     @property
     def is_compiled(self) -> bool:
         return self._result is not None
 
-    def compile(self) -> Any:
-        if self._result is not None:  # without waiting for another's compilation
-            return self._result
-        with _compiling:
-            if self._result is None:
-                hints = get_type_hints(self._function, include_extras=True)
-                signature = numba_type(hints.pop("return"))(*map(numba_type, hints.values()))
-                self._function.__qualname__ = f"{self._function.__name__}_{_kernel_sources_hash()}"
+    def load(self) -> bool:
+        """Take it from the cache, if it is there. This waits for any compilation that is under way."""
+        with global_compiler_lock:
+            if self._result is None and self._cached and (stored := cache.read(self._name)):
                 try:
-                    self._result = self._build(signature, cached=True)
-                except numba.core.errors.NumbaError:
-                    raise
-                except Exception as error:  # an unwritable or damaged cache fails in many ways
-                    log.info("compiling %s without the cache: %r", self._function.__name__, error)
-                    self._result = self._build(signature, cached=False)
-        return self._result
+                    if b"NRT_" in stored:  # LLVM aborts on a symbol that it can't find
+                        rtsys.initialize(cpu_target.target_context)
+                    self._use(CompileResult._rebuild(cpu_target.target_context, *pickle.loads(stored)))
+                except Exception as error:  # these names are private to numba, and a later one may change them
+                    log.warning("the cached %s can't be loaded: %r", self._name, error)
+        return self.is_compiled
+
+    def compile(self) -> None:
+        if self.is_compiled:  # without waiting for another's compilation
+            return
+        with global_compiler_lock:
+            if self.load():
+                return
+            hints = get_type_hints(self._function, include_extras=True)
+            signature = numba_type(hints.pop("return"))(*map(numba_type, hints.values()))
+            self._dispatcher = numba.njit(signature, **self._wrappers, **_OPTIONS)(self._function)
+            result = self._dispatcher.overloads[signature.args]
+            if self._cached and not result.library.has_dynamic_globals:  # those are addresses in this process
+                try:
+                    cache.write(self._name, dumps(result._reduce()))
+                except Exception as error:
+                    log.warning("%s can't be cached: %r", self._name, error)
+            self._use(result)
 
 
 class entry(Compiled, Generic[P, R]):
     """A kernel that Python calls, as `name.run(...)`. It keeps the GIL, and doesn't check its arguments' types."""
 
+    _wrappers: ClassVar = {"no_cfunc_wrapper": True}
+
     def __init__(self, function: Callable[P, R]) -> None:
         super().__init__(function)
-        self.run: Callable[P, R] = lambda *args, **_: cast(R, self.compile()(*args))
+        self.run: Callable[P, R] = self._first_run
 
-    def _build(self, signature: Any, cached: bool) -> Any:
-        self._dispatcher = numba.njit(signature, cache=cached, no_cfunc_wrapper=True, **_OPTIONS)(self._function)
-        self.run = self._dispatcher.get_overload(signature)
-        return self.run
+    def _first_run(self, *args: P.args, **kwargs: P.kwargs) -> R:
+        self.compile()
+        return cast(R, self._result.entry_point(*args, **kwargs))
+
+    def _use(self, result: Any) -> None:
+        self._result, self.run = result, result.entry_point
 
 
 class callback(Compiled):
     """A kernel reached through its address, so that its callers compile without it."""
 
-    def _build(self, signature: Any, cached: bool) -> Any:
-        return numba.cfunc(signature, cache=cached, **_OPTIONS)(self._function)
+    _wrappers: ClassVar = {"no_cpython_wrapper": True, "no_cfunc_wrapper": False}
+
+    def _use(self, result: Any) -> None:
+        self._address: int = result.library.get_pointer_to_function(result.fndesc.llvm_cfunc_wrapper_name)
+        self._result = result
 
     @property
     def address(self) -> int:
-        return cast(int, self.compile().address)
+        self.compile()
+        return self._address

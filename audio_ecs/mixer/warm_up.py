@@ -1,7 +1,24 @@
-"""The kernels that every game needs. Effects, reverb, walls and HRTF compile when they are first used."""
+"""The kernels that every game needs, and those that compile only for a game that uses them."""
 
+from audio_ecs.dsp import binaural, head_grid, reverb
 from audio_ecs.dsp.compiler import Compiled
-from audio_ecs.mixer import choosing, feed, gate, placing, publishing, rate_bridge, readback, render, spatial
+from audio_ecs.mixer import (
+    choosing,
+    feed,
+    gate,
+    placing,
+    publishing,
+    rate_bridge,
+    readback,
+    render,
+    shapes,
+    spatial,
+    walls,
+)
+
+HEAD_KERNELS: list[Compiled] = [binaural.add_voice, binaural.finish_bus, head_grid.look_up]
+ZONE_KERNELS: list[Compiled] = [shapes.weigh, reverb.reverberate_callback]
+WALL_KERNELS: list[Compiled] = [walls.measure_walls]
 
 
 def core_kernels(live: bool) -> list[Compiled]:
