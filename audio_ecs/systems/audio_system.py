@@ -229,7 +229,7 @@ class AudioSystem(esper.Processor):
         """
         engine, sounds = self.engine, self.engine.sounds
         if not (engine.renderer.running or self._startup.has_ticked):  # a script with no loop would end unheard
-            self.wait_until_ready()
+            self._startup.finish()
         with engine.lock:
             sound = Sound(sounds, AudioSource(clip, **fields))
             if follow is not None:
@@ -308,7 +308,7 @@ class AudioSystem(esper.Processor):
 
     def wait_until_ready(self) -> None:
         """On a first launch, wait for the compiler. Otherwise a live game ticks on, and is silent until it is done."""
-        self._startup.finish()
+        self._startup.finish_for_world()
 
     def close(self) -> None:
         """Stop all sound and let go of the device. Every call stays safe afterwards. Exiting does this too."""
