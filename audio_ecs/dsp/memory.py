@@ -7,7 +7,6 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic as numba_intrinsic
-from numba.np.arrayobj import populate_array
 
 from audio_ecs.dsp.structs import Floats, Ints, S
 
@@ -60,6 +59,8 @@ else:
         kind = types.float32[::1]
 
         def emit(context, builder, _, args):
+            from numba.np.arrayobj import populate_array  # slow, and a launch with a warm cache doesn't need it
+
             array, size = context.make_array(kind)(context, builder), context.get_constant(types.intp, 4)
             data = builder.inttoptr(args[0], array.data.type)
             return populate_array(array, data, [args[1]], [size], size, None)._getvalue()
