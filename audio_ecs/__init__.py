@@ -1,5 +1,8 @@
 """Game audio for esper worlds."""
 
+import importlib
+from typing import TYPE_CHECKING
+
 from audio_ecs.assets.clip import Clip
 from audio_ecs.assets.library import ClipLibrary
 from audio_ecs.components.bus import Bus, BusSnapshot, Ducking, Snapshot
@@ -46,10 +49,6 @@ from audio_ecs.output.backend import DeviceInfo, list_devices
 from audio_ecs.output.base import DeviceState, DeviceStatus
 from audio_ecs.output.device import DeviceOutput
 from audio_ecs.output.offline import OfflineOutput
-from audio_ecs.scenes.api import load_scene, reload_scene, save_scene, scene_from_data, scene_to_data
-from audio_ecs.scenes.game_components import register_component
-from audio_ecs.scenes.preferences import load_preferences, save_preferences
-from audio_ecs.scenes.schema import scene_schema
 from audio_ecs.systems.acoustics import Acoustics, BinauralCues, Occlusion
 from audio_ecs.systems.adapter import PositionFrom
 from audio_ecs.systems.audio_system import AudioSystem
@@ -71,6 +70,31 @@ from audio_ecs.systems.footsteps import Walkers
 from audio_ecs.systems.music.controls import Music
 from audio_ecs.systems.sound import Sound
 from audio_ecs.systems.stats import Stats
+
+# Scenes are slow to import, and a game's first sound doesn't need them.
+_ON_FIRST_USE = {
+    **dict.fromkeys(["load_scene", "reload_scene", "save_scene", "scene_from_data", "scene_to_data"], "scenes.api"),
+    **dict.fromkeys(["load_preferences", "save_preferences"], "scenes.preferences"),
+    "register_component": "scenes.game_components",
+    "scene_schema": "scenes.schema",
+}
+
+if TYPE_CHECKING:
+    from audio_ecs.scenes.api import load_scene, reload_scene, save_scene, scene_from_data, scene_to_data
+    from audio_ecs.scenes.game_components import register_component
+    from audio_ecs.scenes.preferences import load_preferences, save_preferences
+    from audio_ecs.scenes.schema import scene_schema
+else:
+
+    def __getattr__(name):
+        if name not in _ON_FIRST_USE:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        found = globals()[name] = getattr(importlib.import_module(f"{__name__}.{_ON_FIRST_USE[name]}"), name)
+        return found
+
+    def __dir__():
+        return sorted({*globals(), *_ON_FIRST_USE})
+
 
 __all__ = [
     "Acoustics",
