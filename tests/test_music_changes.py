@@ -127,3 +127,25 @@ def test_loading_a_game_with_no_music_tells_that_the_track_has_gone(audio):
     esper.process(0.1)
     scene_from_data(data, audio)
     assert of_kind(run(audio, 0.1)[1], TrackChanged) == [TrackChanged(None, "music")]
+
+
+def test_stems_that_outlast_the_first_still_obey_the_state(audio):
+    add_sides(audio)
+    audio.music.add("both", Track(stems=["left", "right"]))
+    _, state = play("both", crossfade=0)
+    audio.render(0.1)
+    audio.clips.unload("left")
+    audio.render(0.1)
+    state.sync, state.crossfade, state.track = "now", 5, "beep"
+    audio.render(2)
+    state.crossfade, state.track = 0, None
+    assert not audio.render(0.1)[-1].any()
+
+
+def test_a_playlist_is_left_at_its_tracks_end_even_for_a_missing_file(audio):
+    add_sides(audio, seconds=0.5)
+    audio.music.add("list", Playlist(["left", "right"], mode="loop"))
+    _, state = play("list", crossfade=0, sync="track_end")
+    audio.render(0.1)
+    state.track = "missing.ogg"
+    assert not audio.render(1)[RATE // 2 :].any()

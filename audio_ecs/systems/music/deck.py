@@ -177,26 +177,26 @@ class Deck:
 
     def leave(self, time: float, seconds: float, reason: EndReason = EndReason.STOPPED) -> None:
         self.leaves_at = time
-        for run in self._live_runs():
+        for run in self.live_runs():
             run.reason = reason
             self._sounds.request_stop(run, seconds, math.nan if self.paused else time)
 
     def cancel(self) -> None:
         """Withdraw it before it begins, with no event."""
-        for run in self._live_runs():
+        for run in self.live_runs():
             run.announced = False
             self._sounds.request_stop(run, 0.0)
 
     def stay(self, seconds: float) -> None:
         """Take back `leave`."""
         self.leaves_at, pool = math.inf, self._sounds.pool
-        for run in self._live_runs():
+        for run in self.live_runs():
             row = pool.table[run.row]
             run.reason, row.fields.fade_in = EndReason.FINISHED, seconds
             row.requests &= ~STOP
             pool.request(run.row, row, FADE_BACK_IN)
 
-    def _live_runs(self) -> list[Run]:
+    def live_runs(self) -> list[Run]:
         return [run for run in self.runs if run.sound.run is run and run.sound.playing]
 
     @property

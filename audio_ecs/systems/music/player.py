@@ -84,8 +84,12 @@ class Player:
             for deck in self.decks:
                 if deck.over:
                     deck.observe(clock, None)
+                    if not deck.begun:
+                        deck.cancel()
             last, recent = self.programme and self.current, self.soonest - _KEPT_SECONDS
-            self.decks = [d for d in self.decks if not d.over or (d.begun and (d is last or d.ends > recent))]
+            self.decks = [
+                d for d in self.decks if not d.over or (d.begun and (d is last or d.ends > recent or d.live_runs()))
+            ]
 
     def follow(self, state: MusicState, entity: int, bookmark: Bookmark | None = None) -> None:
         self.state, self.entity = state, entity
@@ -157,7 +161,7 @@ class Player:
     def overdue(self) -> Change | None:
         """The track that should be playing by now, if the last has ended before it was loaded."""
         last = self.decks[-1] if self.programme and self.decks else None
-        if last is None or not last.over or last.halted or last.leaving:
+        if last is None or not last.over or not self._goes_on(last):
             return None
         entry = self._repertoire.entry_after(last.entry, self.seed)
         return entry and Change(entry, 0.0, afresh=True)
@@ -315,9 +319,12 @@ class Player:
                     self._cancel_waiting(keep_change=True)
                     return
 
+    def _goes_on(self, deck: Deck) -> bool:
+        return deck.entry.programme == self.programme and not (deck.halted or deck.leaving)
+
     def _line_up_next(self, wait: bool) -> bool:
         last, soonest = self.decks[-1], self.soonest
-        if last.ends > soonest + _FARTHEST_SECONDS or last.halted or last.leaving or last.paused or self.state.paused:
+        if last.ends > soonest + _FARTHEST_SECONDS or not self._goes_on(last) or last.paused or self.state.paused:
             return False
         waiting = sum(not deck.begun for deck in self.decks)
         if waiting >= _MOST_WAITING or (waiting and last.ends > soonest + _LINED_UP_SECONDS):
