@@ -141,8 +141,9 @@ class CheckedGame(RandomGame):
             try:
                 a.scene_from_data(data, other)
             except a.SceneError as error:
-                excused = "junk.wav" if "live" in data else "clips can't be loaded"  # a file that was never tried
-                assert excused in str(error), f"a save was refused: {error}"
+                # A level must have all that it names. A saved game need not, but for a file that was never tried.
+                excuses = ["junk.wav"] if "live" in data else ["clips can't be loaded", "unknown bus"]
+                assert any(excuse in str(error) for excuse in excuses), f"a save was refused: {error}"
             for _ in range(3):
                 with never_refused("a tick"):
                     other.update(0.02)

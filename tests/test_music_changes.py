@@ -5,7 +5,7 @@ import pytest
 from kit import DELAY, RATE, add_ramp, add_steady, heard_time, run
 from test_music import add_sides, of_kind, play
 
-from audio_ecs import AudioError, Cue, Playlist, Track, TrackChanged, scene_from_data, scene_to_data
+from audio_ecs import AudioError, Cue, MusicState, Playlist, Track, TrackChanged, scene_from_data, scene_to_data
 from audio_ecs.testing import onsets
 
 
@@ -149,3 +149,33 @@ def test_a_playlist_is_left_at_its_tracks_end_even_for_a_missing_file(audio):
     audio.render(0.1)
     state.track = "missing.ogg"
     assert not audio.render(1)[RATE // 2 :].any()
+
+
+def test_the_newest_state_is_still_the_newest_after_a_load(audio):
+    add_sides(audio)
+    older_entity = esper.create_entity()
+    play("left", crossfade=0)
+    audio.update()
+    esper.add_component(older_entity, MusicState("right", crossfade=0))
+    audio.update()
+    scene_from_data(scene_to_data(audio), audio)
+    assert audio.render(0.2)[-1] == pytest.approx([0, 0.5])
+
+
+def test_a_track_that_is_edited_just_before_a_save_is_heard_as_edited(audio):
+    add_sides(audio)
+    track = audio.music.add("theme", Track("left"))
+    play("theme", crossfade=0)
+    audio.render(0.1)
+    track.file = "right"
+    scene_from_data(scene_to_data(audio), audio)
+    assert audio.render(0.2)[-1] == pytest.approx([0, 0.5])
+
+
+def test_a_state_that_goes_just_before_a_save_fades_in_its_own_time(audio):
+    add_sides(audio)
+    entity, _ = play("left", crossfade=0.1)
+    audio.render(0.2)
+    esper.delete_entity(entity)
+    scene_from_data(scene_to_data(audio), audio)
+    assert not audio.render(0.2)[-1].any()

@@ -110,3 +110,15 @@ def test_stopping_or_pausing_everything_reaches_the_fade_from_before_a_restart(a
     sound.play()
     silence(audio)
     assert not audio.render(0.1)[-1].any()
+
+
+def test_a_sound_whose_distance_crosses_its_cues_is_saved(audio):
+    audio.cues.add("near", a.Cue(["beep"], defaults={"min_distance": 5}))
+    audio.play("near", max_distance=2)
+    a.scene_from_data(a.scene_to_data(audio), audio)
+    assert audio.count() == 1
+
+
+def test_a_piece_that_is_no_object_is_a_scene_error(audio):
+    with pytest.raises(a.SceneError, match="must be an object"):
+        a.scene_from_data({"version": 1, "music": {"theme": 3}}, audio)

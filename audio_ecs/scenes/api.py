@@ -9,7 +9,7 @@ from typing import Any
 import esper
 
 from audio_ecs.components.kinds import PathOrName
-from audio_ecs.errors import AudioError, SceneError, suggestion
+from audio_ecs.errors import AudioError, AudioValueError, SceneError, suggestion
 from audio_ecs.scenes.files import naming, read_json, write_json
 from audio_ecs.scenes.loading import Entities, Onto, apply_scene, keys_to, remember
 from audio_ecs.scenes.reading import Plan, build_clips, read_scene, unknown_buses
@@ -36,7 +36,10 @@ def scene_to_data(audio: AudioSystem, *, live: bool = True, world: str | None = 
     if live:
         audio.wait_until_ready()
     with _working_on(audio, world):
-        return capture_scene(audio, live)
+        try:
+            return capture_scene(audio, live)
+        except AudioValueError as error:
+            raise SceneError(str(error)) from None
 
 
 def load_scene(

@@ -192,6 +192,7 @@ class Live(Section):
     playing_when_added: dict[Id, bool] = {}
     gaits: dict[Id, GaitState] = {}
     bookmarks: dict[Id, BookmarkState] = {}
+    music_states: list[Id] = []  # oldest first, where there are several
     music: list[PlayerState] = []
     sounds: list[SoundState] = []
 

@@ -126,6 +126,9 @@ def _restore_entities(live: saved.Live, audio: AudioSystem, world: World, ids: I
         member.state = Gait(**{n: glm.vec3(v) if isinstance(v, tuple) else v for n, v in values.items()})  # type: ignore[arg-type]
     for member, bookmark in members(MusicState, live.bookmarks):
         member.state = Bookmark(_entry(bookmark.entry), bookmark.position, bookmark.seed)
+    states = world.having(MusicState).members
+    for member, _ in members(MusicState, dict.fromkeys(live.music_states)):
+        states[member.entity] = states.pop(member.entity)  # the last is the newest, and is heard
     motions: dict[Any, Any] = {listener.entity: listener.motion for listener in live.listeners}
     camera = [(audio.listener, motions.pop(None))] if None in motions else []
     for key, state in members(AudioListener, motions) + camera:
@@ -156,6 +159,7 @@ def _restore_player(state: saved.PlayerState, audio: AudioSystem, world: World, 
         track = director.repertoire.piece(entry.track)
         track = track if isinstance(track, Track) else Track(entry.track)
         deck = Deck(audio.engine.sounds, player, entry, track, playing.loops)
+        deck.programme = director.repertoire.piece(entry.programme)
         for stem in playing.stems:
             sound = deck.add_stem(_source_in(stem), player.entity)
             deck.runs.append(restorer.add(sound, stem, key_of(stem) or clip_key(sound.source)))

@@ -139,7 +139,7 @@ class Encoder(_Converter):
 class Decoder(_Converter):
     def decode(self, data: Any, cls: type[C]) -> C:
         if type(data) is not dict:
-            example = f'{{"{next(iter(cls.kinds))}": ...}}'
+            example = f'{{"{next(iter(cls.kinds), "type")}": ...}}'
             raise SceneError(f"{cls.__name__} must be an object of fields, such as {example} (got {data!r:.80})")
         if not PLAYERS_OWN.isdisjoint(data) and (own := PLAYERS_OWN & data.keys() & cls.kinds.keys()):
             raise SceneError(f"{cls.__name__}.{min(own)} is the player's own preference, which a scene can't set")

@@ -1,5 +1,6 @@
 """Everything that is under way, at one block boundary."""
 
+import copy
 import math
 from collections.abc import Callable
 
@@ -17,7 +18,7 @@ from audio_ecs.scenes.playings import capture, glide_of, set_unless_usual, state
 from audio_ecs.systems.audio_system import AudioSystem
 from audio_ecs.systems.membership import Member, is_alive
 from audio_ecs.systems.music.deck import StemSound
-from audio_ecs.systems.music.player import Bookmark
+from audio_ecs.systems.music.player import Bookmark, Change
 from audio_ecs.systems.music.repertoire import Entry
 from audio_ecs.systems.sound import Run
 from audio_ecs.systems.world import World
@@ -29,8 +30,7 @@ def capture_live(audio: AudioSystem, world: World, encoder: Encoder, rename: Ren
     engine, sounds = audio.engine, audio.engine.sounds
     audio.mixer.advance_blends()
     for player in audio.pipeline.director.players.values():
-        for deck in player.decks:
-            deck.follow_state()  # a pause menu may save before the next tick
+        player.take_in_edits()  # a pause menu may save before the next tick
     sounds.anchors.gather(0.0)
     engine.pool.prepare(everything=False)
     sounds.publish()
@@ -76,8 +76,11 @@ def _note_choices(run: Run, state: saved.SoundState, rename: Rename) -> None:
 
 
 def _note_own_source(run: Run, state: saved.SoundState, world: World, encoder: Encoder) -> None:
-    sound = run.sound
-    state.source, state.protected = encoder.encode(sound.source, AudioSource, ("playing",)), sound.is_music
+    sound, source = run.sound, run.sound.source
+    if source.max_distance is not None and source.max_distance < (source.min_distance or 0):
+        source = copy.copy(source)  # a cue's default may cross the sound's own; the mixer reads them so too
+        source.max_distance = source.min_distance
+    state.source, state.protected = encoder.encode(source, AudioSource, ("playing",)), sound.is_music
     entity, record = world.followers.get(sound, (None, None))
     if entity is not None and record is not None and is_alive(entity, record):
         state.follow = entity
@@ -108,14 +111,20 @@ def _note_music(
 
     states = world.having(MusicState)
     states.refresh()
+    if len(states.members) > 1:
+        live.music_states = list(states.members)
     for bus, player in audio.pipeline.director.players.items():
         home, member = audio.pipeline.director.governors.get(bus, (world, None))
         if home is not world:
             continue
         governing = member is not None and states.members.get(member.entity) is member
         state = saved.PlayerState(bus, member.entity if member and governing else None, seed=player.seed)
-        state.programme = player.programme and rename(player.programme)
-        if change := player.change or player.overdue():
+        change = player.change or player.overdue()
+        if player.programme and governing:
+            state.programme = rename(player.programme)
+        elif player.programme:  # its state has gone since the last tick
+            change = Change(None, player.state.crossfade)
+        if change:
             state.change = saved.ChangeState(change.entry and entry_of(change.entry), *change[1:])
         for deck in player.decks:
             if deck.runs[0] in stems:

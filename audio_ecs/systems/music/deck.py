@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from audio_ecs.assets.clip import Clip
 from audio_ecs.assets.library import ClipKey, Looped
 from audio_ecs.components.base import write_quietly
-from audio_ecs.components.music import Stem, Track
+from audio_ecs.components.music import Piece, Stem, Track
 from audio_ecs.components.source import AudioSource
 from audio_ecs.dsp.interpolate import ONE
 from audio_ecs.errors import AudioValueError, ClipError
@@ -101,6 +101,7 @@ class Deck:
 
     Attributes:
         begins: The time from which it counts as the current track.
+        programme: The piece as it was when the decks after this one were lined up.
         overlap: With the deck before it, if it was lined up to follow that one's end.
         announced: The `elapsed` up to which beats have been told.
     """
@@ -109,6 +110,7 @@ class Deck:
         self._sounds, self._rate, self.player, state = sounds, sounds.pool.renderer.sample_rate, player, player.state
         self.entry, self.track, self.tempo, self.state = entry, track, tempo_of(track), state
         self.loops = loops
+        self.programme: Piece | None = None
         self.clips: list[tuple[ClipKey, Clip]] = []
         self.stems: list[StemSound] = []
         self.runs: list[Run] = []

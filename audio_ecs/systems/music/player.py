@@ -2,11 +2,10 @@
 
 import itertools
 import math
-import operator
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from audio_ecs.components.music import MusicState, Piece, Sync, Track
+from audio_ecs.components.music import MusicState, Sync, Track
 from audio_ecs.components.source import AudioSource
 from audio_ecs.errors import AudioError
 from audio_ecs.systems.events import EndReason
@@ -60,7 +59,6 @@ class Player:
         self._unplayable: Entry | None = None
         self.last_error: str | None = None
         self._failures = 0
-        self._pieces: list[Piece] = []
         self._picks: dict[tuple[int, str], str] = {}
         self._synced: tuple[Change, Deck, float] | None = None
         """The last change, if it was timed by a deck, and that deck's `elapsed` at which it falls."""
@@ -108,6 +106,14 @@ class Player:
         for deck in self.decks:
             if deck.entry.programme == self.programme and deck.state is not state:
                 self._hand_over(deck)
+            deck.follow_state()
+
+    def take_in_edits(self) -> None:
+        """Apply the writes to the state and to the track that is playing, but start no other."""
+        self.observe()
+        if self.programme and (wish := self._repertoire.wish_of(self.state)) and wish.programme == self.programme:
+            self._follow_edits()
+        for deck in self.decks:
             deck.follow_state()
 
     def release(self) -> None:
@@ -260,7 +266,7 @@ class Player:
         if clips is None:
             raise _Loading
         deck, self._failures, self._picks = Deck(sounds, self, entry, track, loops), 0, {}
-        deck.clips, self.last_error = clips, None
+        deck.clips, deck.programme, self.last_error = clips, self._repertoire.piece(entry.programme), None
         for layer, gain in zip(track.layers(), deck.gains(), strict=True):
             source = AudioSource(layer.file, volume=gain, loop=loops, paused=state.paused, bus=state.bus, spatial=False)
             deck.add_stem(source, self.entity)
@@ -354,11 +360,10 @@ class Player:
         track = repertoire.piece(deck.entry.track)
         if not isinstance(track, Track) or any(not d.begun and d.overlap is None for d in self.decks):
             return
-        pieces = [repertoire.piece(deck.entry.programme), track]
-        loops = repertoire.loops(deck.entry, self.state.loop)
-        if loops == deck.loops and all(map(operator.is_, pieces, self._pieces)) and self._pieces:
+        programme, loops = repertoire.piece(deck.entry.programme), repertoire.loops(deck.entry, self.state.loop)
+        if loops == deck.loops and programme is deck.programme and track is deck.track:
             return
-        self._pieces, self._unplayable = pieces, None
+        deck.programme, self._unplayable = programme, None
         if self.decks[-1].overlap is not None:
             self._cancel_waiting()
         if loops != deck.loops:
