@@ -68,6 +68,8 @@ def explain(engine: Engine, sound: Sound) -> Explanation:
         if sound.last_error:
             return Explanation(subject, "failed", f"it failed to load or play: {sound.last_error}")
         return Explanation(subject, "stopped", "it is not playing: it has finished, was stopped or was never started")
+    if not engine.renderer.running:
+        return Explanation(subject, "waiting", "audio_ecs is compiling, as this is the first launch")
     if run.clip is None:
         return Explanation(subject, "loading", "its clip is still loading")
     row = engine.pool.table[run.row]
