@@ -28,14 +28,10 @@ class _Worker(Listener):  # type: ignore[misc]
         self.exiting = False
         atexit.register(self._abandon)
 
-    @property
-    def busy(self) -> bool:
-        return bool(self._queue)
-
     def ask(self, functions: Sequence[Compiled]) -> bool:
         """True if there is nothing to wait for. One that failed to compile raises where it is used."""
         with self._changed:
-            busy = self.busy  # loading would then wait for the compiler
+            busy = bool(self._queue)  # loading would then wait for the compiler
             missing = [f for f in functions if not (f.is_compiled or f in self._failed or (not busy and f.load()))]
             if missing:
                 self._queue += [function for function in dict.fromkeys(missing) if function not in self._queue]
@@ -107,10 +103,6 @@ def available(functions: Sequence[Compiled], live: bool) -> bool:
             _announce()
             function.compile()
     return True
-
-
-def is_compiling() -> bool:
-    return _worker.busy
 
 
 def wait_for_compiler() -> None:

@@ -1,7 +1,13 @@
 """The kernels that every game needs, and those that compile only for a game that uses them."""
 
+from collections.abc import Iterable
+from contextlib import suppress
+
+from audio_ecs.components.effects import Effect
 from audio_ecs.dsp import binaural, head_grid, reverb
 from audio_ecs.dsp.compiler import Compiled
+from audio_ecs.dsp.effects.slot import run_chain
+from audio_ecs.errors import AudioValueError
 from audio_ecs.mixer import (
     choosing,
     feed,
@@ -15,6 +21,7 @@ from audio_ecs.mixer import (
     spatial,
     walls,
 )
+from audio_ecs.mixer.effect_kinds import kind_of
 
 HEAD_KERNELS: list[Compiled] = [binaural.add_voice, binaural.finish_bus, head_grid.look_up]
 ZONE_KERNELS: list[Compiled] = [shapes.weigh, reverb.reverberate_callback]
@@ -35,3 +42,12 @@ def core_kernels(live: bool) -> list[Compiled]:
         readback.read_back,
         *((feed.push, rate_bridge.convert) if live else ()),
     ]
+
+
+def effect_kernels(effects: Iterable[Effect]) -> list[Compiled]:
+    kernels: list[Compiled] = []
+    for effect in effects:
+        with suppress(AudioValueError):  # its bus reports it
+            kind = kind_of(effect)
+            kernels += [run_chain, kind.kernel, *kind.helpers]
+    return kernels

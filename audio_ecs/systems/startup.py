@@ -2,14 +2,16 @@
 
 import math
 import time
+from collections.abc import Sequence
 
 import esper
 
 from audio_ecs.components.occluder import AudioOccluder
 from audio_ecs.components.reverb import ReverbZone
-from audio_ecs.dsp.background import available, is_compiling, wait_for_compiler
+from audio_ecs.dsp.background import available, wait_for_compiler
+from audio_ecs.dsp.compiler import Compiled
 from audio_ecs.mixer.rows import STOP
-from audio_ecs.mixer.warm_up import HEAD_KERNELS, WALL_KERNELS, ZONE_KERNELS, core_kernels
+from audio_ecs.mixer.warm_up import HEAD_KERNELS, WALL_KERNELS, ZONE_KERNELS, core_kernels, effect_kernels
 from audio_ecs.output.base import DeviceState, DeviceStatus
 from audio_ecs.systems.engine import Engine
 from audio_ecs.systems.events import EndReason
@@ -42,37 +44,37 @@ class Startup:
             self._catch_up(run, seconds)
         self._waited.clear()
         engine.renderer.start()
+        engine.mixer.tree.sync_effects(at_once=True)
         engine.sounds.flush(everything=True)
         engine.output.start(engine.renderer)
         return True
 
-    def finish(self) -> None:
-        """Wait until sound can be heard, with the buses' effects."""
-        engine, self._game_waits = self._engine, True
+    def finish(self, others: Sequence[Compiled] = ()) -> None:
+        """Wait until sound can be heard, with the buses' effects. None is heard without them meanwhile."""
+        engine = self._engine
+        with engine.lock:
+            if engine.sounds.closed:
+                return
+            effects = [effect for bus in engine.mixer.buses for effect in bus.effects]
+            self._kernels = [*core_kernels(engine.output.live), *effect_kernels(effects), *others]
+        self._game_waits = True
         try:
-            while not engine.sounds.closed:
-                with engine.lock:
-                    was_idle = not is_compiling()
-                    if running := self.try_to_finish():
-                        engine.sounds.flush()  # asks for the effects' kernels, or puts them to work
-                    if running and was_idle and not is_compiling():
-                        return
+            while not available(self._kernels, engine.output.live):
                 wait_for_compiler()
+            with engine.lock:
+                self.try_to_finish()
+                engine.sounds.flush()
         finally:
             self._game_waits = False
 
     def finish_for_world(self) -> None:
         """Wait also for what the next tick of the current world will need."""
-        engine = self._engine
-        if engine.sounds.closed:
-            return
-        kernels = [
-            *(HEAD_KERNELS if engine.settings.hrtf else ()),
-            *(ZONE_KERNELS if engine.settings.reverb and esper.get_component(ReverbZone) else ()),
-            *(WALL_KERNELS if engine.settings.occlusion and esper.get_component(AudioOccluder) else ()),
-        ]
-        available(kernels, engine.output.live)
-        self.finish()
+        settings = self._engine.settings
+        self.finish(
+            (HEAD_KERNELS if settings.hrtf else [])
+            + (ZONE_KERNELS if settings.reverb and esper.get_component(ReverbZone) else [])
+            + (WALL_KERNELS if settings.occlusion and esper.get_component(AudioOccluder) else [])
+        )
 
     def _keep_time(self) -> None:
         now, table = time.monotonic(), self._engine.pool.table
