@@ -11,12 +11,12 @@ from audio_ecs.dsp.analytic_head import analytic_head
 from audio_ecs.dsp.background import available
 from audio_ecs.dsp.binaural import add_voice, finish_bus
 from audio_ecs.dsp.head import Head
-from audio_ecs.dsp.head_grid import look_up
 from audio_ecs.mixer.far_voices import ear_gains
 from audio_ecs.mixer.hrtf import Binaural
 from audio_ecs.mixer.pool import SoundPool
 from audio_ecs.mixer.renderer import plugin
 from audio_ecs.mixer.state import Plugin
+from audio_ecs.mixer.warm_up import HEAD_KERNELS
 
 
 class Headphones:
@@ -47,7 +47,7 @@ class Headphones:
 
     def can_start(self) -> bool:
         renderer = self._pool.renderer
-        return renderer.running and available([add_voice, finish_bus, look_up], renderer.live)
+        return renderer.running and available(HEAD_KERNELS, renderer.live)
 
     def _route(self, choice: bool | str) -> None:
         renderer, self.awaited = self._pool.renderer, False

@@ -13,6 +13,7 @@ from audio_ecs.dsp.background import available
 from audio_ecs.logs import log
 from audio_ecs.mixer.state import NOBODY
 from audio_ecs.mixer.walls import Fan, measure_walls, new_fan
+from audio_ecs.mixer.warm_up import WALL_KERNELS
 from audio_ecs.systems.engine import Engine
 from audio_ecs.systems.shapes import Shapes
 
@@ -37,7 +38,7 @@ class Walls:
         if self.raycast is not None:
             self._ask_game(self.raycast)
             return
-        if not (measure_walls.is_compiled or available([measure_walls], self._engine.output.live)):
+        if not (measure_walls.is_compiled or available(WALL_KERNELS, self._engine.output.live)):
             return
         if (rays := self._pool.state.chosen_count) > self._fan_rays:
             self._fan_rays = 1 << (rays - 1).bit_length()

@@ -12,6 +12,7 @@ from audio_ecs.dsp.reverb import reverberate_callback
 from audio_ecs.mixer.renderer import plugin
 from audio_ecs.mixer.reverb import Reverberator
 from audio_ecs.mixer.shapes import weigh
+from audio_ecs.mixer.warm_up import ZONE_KERNELS
 from audio_ecs.systems.engine import Engine
 from audio_ecs.systems.shapes import Edits, Shapes
 
@@ -35,7 +36,7 @@ class Zones:
     def process(self, zones: Shapes[ReverbZone]) -> None:
         if self._reverb is None:
             wanted = zones.placed and self._engine.settings.reverb
-            if not (wanted and available([weigh, reverberate_callback], self._engine.output.live)):
+            if not (wanted and available(ZONE_KERNELS, self._engine.output.live)):
                 return
             self._start_reverb()
         places = [self._weigh(zones, position) for position, _ in self._engine.listeners.poses]
