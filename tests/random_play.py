@@ -194,7 +194,7 @@ class CheckedGame(RandomGame):
                 self.advance(1.0)
         assert np.abs(self.frames).max() <= _SILENT
         assert not engine.renderer.voices.memory["active"].any() and not engine.pool.table.memory["live"].any()
-        assert not engine.sounds.watcher.targets and not audio.pipeline.director.players
+        assert not engine.sounds.writes.watcher.targets and not audio.pipeline.director.players
         assert not any(world.followers for world in engine.worlds.values())
 
     def check_that_nothing_is_kept(self):

@@ -27,7 +27,6 @@ Flag = Annotated[bool, ctypes.c_bool]
 Floats = Annotated[NDArray[np.float32], np.float32, 1]
 FloatRows = Annotated[NDArray[np.float32], np.float32, 2]
 Doubles = Annotated[NDArray[np.float64], np.float64, 1]
-DoubleRows = Annotated[NDArray[np.float64], np.float64, 2]
 Ints = Annotated[NDArray[np.int64], np.int64, 1]
 
 _PLAIN_TYPES = {int: types.int64, float: types.float64, bool: types.boolean, type(None): types.void}

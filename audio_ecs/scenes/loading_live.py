@@ -45,7 +45,7 @@ def restore_live(
             sound = sources[ids[state.entity]].state
             if sounds.cues.by_name:
                 sounds.cues.lend_defaults(sound)
-            sounds.watch_list(sound)
+            sounds.writes.watch_list(sound)
         else:
             sound = _free_sound(state, audio, world, ids)
             _shift_start(sound.source, clock_shift)

@@ -13,6 +13,7 @@ from audio_ecs.systems.adapter import Poses
 from audio_ecs.systems.roster import Roster
 
 VECTOR_FIELDS = ("offset", "direction", "velocity")
+POLLED_FIELDS = {*VECTOR_FIELDS, "cone_inner"}
 
 
 class Anchors:
@@ -22,7 +23,6 @@ class Anchors:
         self._own: Roster[Any] = Roster()
         self._turned: Roster[Any] = Roster()
         self._vectors: dict[str, Roster[glm.vec3]] = {name: Roster() for name in VECTOR_FIELDS}
-        self._rosters: list[Roster[Any]] = [self._transforms, self._own, self._turned, *self._vectors.values()]
         self._enrolled: dict[int, list[Roster[Any]]] = {}
 
     def attach(self, index: int, row: Row, anchor: Any, source: AudioSource) -> None:

@@ -66,7 +66,7 @@ class Pipeline:
         world = self._engine.current_world()
         if structure_token() is not world.token:
             self.sync.bind(world, *world.having(AudioSource).refresh())
-        self._engine.sounds.apply_changes()
+        self._engine.sounds.writes.apply_all()
         return world
 
     def seconds_by_processor(self) -> dict[str, float]:

@@ -132,7 +132,7 @@ class Sound(_SourceFields):
         self._sounds.fade(self, before, seconds)
 
     def _write(self, name: str, value: Any) -> None:
-        self._sounds.write(self, name, value)
+        self._sounds.writes.write(self, name, value)
 
     def __repr__(self) -> str:
         return f"<Sound {self.id}: {self.source.clip!r}>"

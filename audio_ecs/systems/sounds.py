@@ -1,4 +1,4 @@
-"""The life of sounds: starting, changing, stopping and ending."""
+"""The life of sounds: starting, seeking, stopping and ending."""
 
 import itertools
 import math
@@ -11,25 +11,22 @@ import numpy as np
 
 from audio_ecs.assets.clip import Clip
 from audio_ecs.assets.library import ClipKey, ClipLibrary, names_in
-from audio_ecs.components.base import Watcher, write_quietly
+from audio_ecs.components.base import write_quietly
 from audio_ecs.components.source import AudioSource
 from audio_ecs.dsp.interpolate import ONE
-from audio_ecs.errors import AudioError, AudioValueError
+from audio_ecs.errors import AudioError
 from audio_ecs.logs import Warnings
 from audio_ecs.mixer.bus_tree import BusTree
 from audio_ecs.mixer.pool import SoundPool
 from audio_ecs.mixer.rows import FADE, RESTORE, SEEK, START, STOP, Row
 from audio_ecs.systems.adapter import Poses
-from audio_ecs.systems.anchors import VECTOR_FIELDS, Anchors
+from audio_ecs.systems.anchors import POLLED_FIELDS, Anchors
 from audio_ecs.systems.cues import Cues
 from audio_ecs.systems.events import AudioEvent, EndReason, SoundEnded
 from audio_ecs.systems.fields import write_fields
 from audio_ecs.systems.sound import Run, Sound
 from audio_ecs.systems.world import World
-
-_POLLED_FIELDS = {*VECTOR_FIELDS, "cone_inner"}
-_START_FIELDS = {"delay", "start_at", "fade_in"}
-_OFFSET_FIELDS = {"start_offset", "random_start"}
+from audio_ecs.systems.writes import Writes
 
 
 def clip_key(source: AudioSource) -> ClipKey:
@@ -57,11 +54,9 @@ class Sounds:
         """Entities' sounds that have played to the end, for the tick to clear away."""
         self.active_world: World | None = None
         self.in_tick = self.closed = self._batching = False
-        self.watcher: Watcher[list[Sound]] = Watcher(self._note_write, AudioSource)
+        self.writes = Writes(self)
         self.waiting: dict[int, Run] = {}
         """Runs that have yet to be given their clips: those are loading, or the runs need a tick's positions."""
-        self._changed: dict[Sound, set[str]] = {}
-        self._listed: dict[Sound, list[str]] = {}
         self.ids, self._serials = itertools.count(1), itertools.count(1)
 
     def new(self, source: AudioSource) -> Sound:
@@ -96,7 +91,7 @@ class Sounds:
         try:
             if sound.lent or not plain:
                 self.cues.lend_defaults(sound)
-                self.watch_list(sound)
+                self.writes.watch_list(sound)
             run, row = self.begin(sound, clip_key(source))
             if not (plain or self._pick_variants(run, row)):
                 self.stop(sound, EndReason.REFUSED, 0.0)
@@ -116,11 +111,6 @@ class Sounds:
             self.waiting[run.row] = run
         else:
             self.give_clip(run, row)
-
-    def watch_list(self, sound: Sound) -> None:
-        """A list of clips may be edited in place."""
-        if type(sound.source.clip) is list:
-            self._listed[sound] = list(sound.source.clip)
 
     def swap_clips(self, names: set[str]) -> None:
         """Have sounds carry on from where they are, in the clips that now have these names."""
@@ -177,7 +167,7 @@ class Sounds:
         row.positioned = sound.anchor is not None or position is not None
         if sound.anchor is None and position is not None:
             row.pose.position = position.x, position.y, position.z  # type: ignore[assignment]
-        if sound.anchor is not None or not _POLLED_FIELDS.isdisjoint(vars(sound.source)):
+        if sound.anchor is not None or not POLLED_FIELDS.isdisjoint(vars(sound.source)):
             self.anchors.attach(index, row, sound.anchor, sound.source)
 
     def reanchor(self, sound: Sound, anchor: Any) -> None:
@@ -219,15 +209,6 @@ class Sounds:
         run.reason = EndReason.FAILED
         self.warnings.once(f"a sound failed: {error}")
 
-    def apply_changes(self) -> None:
-        """Carry out the writes to components since the last tick."""
-        for sound, names in list(self._listed.items()):
-            if sound.source.clip != names:
-                self._changed.setdefault(sound, set()).add("clip")
-        while self._changed:
-            sound = next(iter(self._changed))
-            self._apply(sound, self._changed.pop(sound))
-
     def update_holds(self, sounds: Iterable[Sound] | None = None) -> None:
         for run in self.runs.values() if sounds is None else filter(None, (sound.run for sound in sounds)):
             row, held = self.pool.table[run.row], self._is_held(run.sound)
@@ -258,17 +239,6 @@ class Sounds:
         if ended:
             self.pool.renderer.retire(ended)
 
-    def write(self, sound: Sound, name: str, value: Any) -> None:
-        with self.lock:
-            before = getattr(sound.source, name)
-            if name == "bus":
-                self.buses.node(value)
-            setattr(sound.source, name, value)
-            if id(sound.source) not in self.watcher.targets and getattr(sound.source, name) != before:
-                self._note_write([sound], name)
-            self._apply_pending(sound)
-            self.flush()
-
     def move(self, sound: Sound, anchor: Any) -> None:
         with self.lock:
             if sound.world is not None:
@@ -279,7 +249,7 @@ class Sounds:
     def stop_all(self, sounds: Iterable[Sound], fade_out: float | None) -> None:
         with self.lock:
             for sound in list(sounds):
-                self._changed.get(sound, set()).discard("playing")
+                self.writes.drop(sound, "playing")
                 self.stop(sound, EndReason.STOPPED, fade_out)
             self.flush()
 
@@ -292,7 +262,7 @@ class Sounds:
 
     def seek(self, sound: Sound, seconds: float) -> None:
         with self.lock:
-            self._apply_pending(sound)
+            self.writes.apply_to(sound)
             if run := sound.run:
                 run.seek_to, run.exact = seconds, False
                 if run.row not in self.waiting and run.clip:
@@ -301,7 +271,7 @@ class Sounds:
 
     def fade(self, sound: Sound, start: float, seconds: float) -> None:
         with self.lock:
-            self._apply_pending(sound)
+            self.writes.apply_to(sound)
             if run := sound.run:
                 row = self.pool.table[run.row]
                 row.fields.volume = sound.source.volume * run.volume_scale
@@ -347,36 +317,6 @@ class Sounds:
     def _is_held(self, sound: Sound) -> bool:
         return sound.group_paused or (sound.world is not None and sound.world is not self.active_world)
 
-    def _note_write(self, sounds: list[Sound], name: str) -> None:
-        for sound in sounds:
-            self._changed.setdefault(sound, set()).add(name)
-
-    def _apply_pending(self, sound: Sound) -> None:
-        if sound in self._changed:
-            self._apply(sound, self._changed.pop(sound))
-
-    def _apply(self, sound: Sound, names: set[str]) -> None:
-        source, run = sound.source, sound.run
-        if source.playing and ("playing" in names or "clip" in names):
-            self.start(sound)
-            return
-        if run is None:
-            return
-        row = self.pool.table[run.row]
-        try:
-            write_fields(run, row, {name: getattr(source, name) for name in names}, self.buses)
-        except AudioValueError as error:
-            self.fail(run, str(error))
-        self.pool.request(run.row, row, 0 if names.isdisjoint(_START_FIELDS) else START)
-        if source.loop and run.clip:
-            run.clip.data.prepare_loop()
-        if not names.isdisjoint(_POLLED_FIELDS):
-            self.anchors.attach(run.row, row, sound.anchor, source)
-        if not names.isdisjoint(_OFFSET_FIELDS) and row.attached and row.starts_at > self.pool.mixer.clock:
-            self.give_clip(run, row)
-        if "playing" in names:
-            self.stop(sound, EndReason.STOPPED)
-
     def _end(self, index: int) -> object:
         """Returns the memory that the voice's tail may still read."""
         run = self.runs.pop(index)
@@ -390,8 +330,8 @@ class Sounds:
             self.warnings.once(f"a sound failed: {run.error}")
         if sound.run is run:
             sound.run = None
-            self._listed.pop(sound, None)
-            if "playing" not in self._changed.get(sound, ()):
+            self.writes.forget_list(sound)
+            if not self.writes.is_pending(sound, "playing"):
                 write_quietly(sound.source, "playing", False)
             if sound.entity is not None and run.reason in (EndReason.FINISHED, EndReason.FAILED):
                 self.finished.append(sound)

@@ -36,7 +36,7 @@ class SyncTransforms:
             self.bind(world, *world.having(AudioSource).refresh())
             self._check_followers(world)
             listeners.refresh()
-        sounds.apply_changes()
+        sounds.writes.apply_all()
         self.walkers.process(tick)
         if sounds.waiting:
             sounds.start_waiting(positioned=True)
@@ -63,7 +63,7 @@ class SyncTransforms:
             sound = member.state = sounds.new(source)
             sound.entity, sound.world, sound.anchor = member.entity, world, member.anchor
             sound.playing_when_added = source.playing
-            sounds.watcher.targets.setdefault(id(source), []).append(sound)
+            sounds.writes.watcher.targets.setdefault(id(source), []).append(sound)
             if source.playing and start:
                 sounds.start(sound, at_next_tick=True)
         if come and not self._positions_checked and sounds.in_tick:
@@ -71,10 +71,10 @@ class SyncTransforms:
 
     def _unbind(self, sound: Sound) -> None:
         sounds, source = self._sounds, sound.source
-        sharing = sounds.watcher.targets[id(source)]
+        sharing = sounds.writes.watcher.targets[id(source)]
         sharing.remove(sound)
         if not sharing:
-            del sounds.watcher.targets[id(source)]
+            del sounds.writes.watcher.targets[id(source)]
         # The component is the game's again, and may be put on another entity as it is.
         sound.source, sound.retired = copy.copy(source), True
         take_back_defaults(source, sound.lent)

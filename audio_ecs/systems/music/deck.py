@@ -43,7 +43,7 @@ class StemSound(Sound):
                     self.deck.player.replay(self.deck)
                 return
             for stem in [self] if name == "volume" else self.deck.stems:
-                self._sounds.write(stem, name, value)
+                self._sounds.writes.write(stem, name, value)
 
     def resume(self) -> None:
         with self._sounds.batch():
@@ -165,11 +165,11 @@ class Deck:
         self.paused |= state.paused
         for stem, gain in zip(self.stems, self.gains(), strict=False):
             if paused != state.paused:
-                sounds.write(stem, "paused", state.paused)
+                sounds.writes.write(stem, "paused", state.paused)
             if gain != stem.volume and intensity != state.intensity and self.begun:
                 stem.fade_to(gain, state.intensity_fade)
             else:
-                sounds.write(stem, "volume", gain)
+                sounds.writes.write(stem, "volume", gain)
 
     def is_recording_of(self, track: Track) -> bool:
         return _recording(track) == _recording(self.track)
