@@ -135,7 +135,7 @@ def oldest(trial: Trial) -> None:
     project = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]
     extras = [line for name in ("codecs", "sofa", "plot") for line in project["optional-dependencies"][name]]
     bounds = [re.sub(r">=([\d.]+).*", r"==\1", line) for line in project["dependencies"] + extras]
-    trial.install_wheel(*bounds, "jsonschema", "pytest", "scipy")
+    trial.install_wheel(*bounds, "jsonschema", "pygame-ce", "pytest", "scipy")
     shutil.copytree(CHECKOUT / "tests", trial.folder / "tests")
     shutil.copytree(CHECKOUT / "scenes", trial.folder / "scenes")
     topics = "clips", "decoding", "hrtf_files", "scene_files", "space", "streaming", "tools"
