@@ -104,9 +104,8 @@ def memory() -> tuple[float, int]:
     """Resident megabytes, where the system tells, and Python's allocated blocks."""
     gc.collect()
     status = Path("/proc/self/statm")
-    return int(
-        status.read_text().split()[1]
-    ) * mmap.PAGESIZE / 1e6 if status.exists() else math.nan, sys.getallocatedblocks()
+    pages = int(status.read_text().split()[1]) if status.exists() else math.nan
+    return pages * mmap.PAGESIZE / 1e6, sys.getallocatedblocks()
 
 
 def report(name: str, figure: str, detail: str, target: str, met: bool) -> None:

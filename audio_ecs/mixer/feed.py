@@ -38,7 +38,6 @@ class Feed(Struct):
     device_frames: I64  # all that the device has asked for, at its own rate
     notices: I64  # from miniaudio, such as that the system has moved the sound to another output
     mixed_by_tick: I64
-    mixed_by_device: I64
 
     def pace(self, mixer_rate: int, period_seconds: float) -> None:
         """Call this before the device starts."""
@@ -99,7 +98,7 @@ def _take_over(feed: Feed, mixer: MixerState, frames: int, patience: float) -> N
         began = read_stopwatch(feed.stopwatch)
         if try_enter(mixer.gate):
             # Some devices ask for a sliver at a time, and short blocks cost more a frame.
-            feed.mixed_by_device += _mix_up_to(feed, mixer, max(frames, _queued(feed) + feed.reserve // 2))
+            _mix_up_to(feed, mixer, max(frames, _queued(feed) + feed.reserve // 2))
             leave(mixer.gate)
         elif patience > 0:
             nap(mixer.gate)
