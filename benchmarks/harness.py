@@ -1,9 +1,11 @@
 """Time two things in alternation, and print the result against a target."""
 
 import gc
+import mmap
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
@@ -25,6 +27,12 @@ def timed(work: Callable[[], object]) -> float:
     start = time.perf_counter()
     work()
     return time.perf_counter() - start
+
+
+def resident_mb() -> float:
+    """Linux only. Unlike `tracemalloc`, it sees what decoders and soxr allocate."""
+    gc.collect()
+    return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE / 1e6
 
 
 def alternate(*steps: Callable[[], float], rounds: int = 10, steps_a_round: int = 30) -> list[Timing]:

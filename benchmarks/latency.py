@@ -63,6 +63,7 @@ def latencies(recorder: pulse.Recorder, hertz: int, mix_on_tick: bool) -> tuple[
     """Seconds from each tick that publishes a click to our sound, and to the bare callback's."""
     asked, spacing = [], hertz // 7 + 1
     with AudioSystem(DeviceOutput(period_ms=PERIOD_MS, mix_on_tick=mix_on_tick)) as audio, closing(Bare()) as bare:
+        audio.wait_until_ready()
         audio.clips.add("click", np.column_stack([CLICK, 0 * CLICK]), RATE)
         start = recorder.position
         for number in ticks(hertz, (CLICKS + 2) * spacing):

@@ -1,14 +1,14 @@
 """Loading and streaming clips, beside miniaudio's bare decoding and soxr."""
 
+import multiprocessing
 import tempfile
-import tracemalloc
 from pathlib import Path
 
 import esper
 import miniaudio
 import numpy as np
 import soxr
-from harness import alternate, report_value, report_within, timed
+from harness import alternate, report_value, report_within, resident_mb, timed
 from media import WRITERS, write_music
 
 from audio_ecs import AudioSystem, MusicState, OfflineOutput, Track
@@ -38,16 +38,21 @@ def _starting(audio: AudioSystem, long: Path, short: Path) -> None:
     kind = long.suffix[1:].upper()
     timings = alternate(lambda: start(long), lambda: start(short), rounds=8, steps_a_round=2)
     report_within(f"Start 10 minutes of {kind}, against 10 s", *timings, 2)
-    audio.clips.unload(long)
-    tracemalloc.start()
-    audio.play(long)
-    for _ in range(60):
-        audio.update(1.0)
-        audio.output.take()
-    used, size = tracemalloc.get_traced_memory()[0] / 1e6, long.stat().st_size / 1e6
-    tracemalloc.stop()
-    report_value(f"Memory for that {size:.0f} MB file", f"{used:.1f} MB", used < size + 10, "its size plus 10 MB")
     audio.stop()
+    with multiprocessing.get_context("spawn").Pool(1) as process:  # this one has freed memory to reuse
+        used, size = process.apply(_memory_to_play, [long]), long.stat().st_size / 1e6
+    report_value(f"Memory for that {size:.1f} MB file", f"{used:.1f} MB", used < size + 10, "its size plus 10 MB")
+
+
+def _memory_to_play(path: Path) -> float:
+    with AudioSystem(OfflineOutput()) as audio:
+        audio.render(1)
+        before, most = resident_mb(), 0.0
+        sound = audio.play(path)
+        while sound.active:
+            audio.render(5)
+            most = max(most, resident_mb())
+    return most - before
 
 
 def _stems(audio: AudioSystem, folder: Path, rate: int) -> None:

@@ -3,9 +3,7 @@
 `python benchmarks/soak.py HOURS MINUTES` sets the game time offline and the real time live. 0 leaves one out.
 """
 
-import gc
 import math
-import mmap
 import random
 import sys
 import tempfile
@@ -16,6 +14,7 @@ from pathlib import Path
 
 import esper
 import numpy as np
+from harness import resident_mb
 
 import audio_ecs as a
 
@@ -93,6 +92,7 @@ class Game:
         """Remove everything, and let the fades run out."""
         self.tick(self._seconds, 0.0)
         esper.clear_database()
+        esper.create_entity(a.Transform(), a.AudioListener())
         self._metronome.stop()
         until = self.audio.time + 4
         while self.audio.time < until:
@@ -101,11 +101,8 @@ class Game:
 
 
 def memory() -> tuple[float, int]:
-    """Resident megabytes, where the system tells, and Python's allocated blocks."""
-    gc.collect()
-    status = Path("/proc/self/statm")
-    pages = int(status.read_text().split()[1]) if status.exists() else math.nan
-    return pages * mmap.PAGESIZE / 1e6, sys.getallocatedblocks()
+    """Resident megabytes, and Python's allocated blocks."""
+    return resident_mb(), sys.getallocatedblocks()
 
 
 def report(name: str, figure: str, detail: str, target: str, met: bool) -> None:
@@ -117,7 +114,7 @@ def report_ending(name: str, game: Game, readings: list[tuple[float, int]]) -> N
     _, early, _, late = (np.median(part, axis=0) for part in np.array_split(np.array(readings), 4))
     growth, blocks = late - early
     figure, detail = f"{early[0]:.1f} MB, then {late[0]:.1f} MB", f"{growth:+.1f} MB, {blocks:+.0f} Python blocks"
-    report(f"{name}: memory", figure, detail, f"at most +{MOST_GROWTH_MB} MB", not growth > MOST_GROWTH_MB)
+    report(f"{name}: memory", figure, detail, f"at most +{MOST_GROWTH_MB} MB", growth <= MOST_GROWTH_MB)
     drift = 1000 * game.loop_drift()
     target = f"within {MOST_DRIFT_MS} ms"
     report(f"{name}: a streamed loop against the clock", f"{drift:+.4f} ms", "", target, abs(drift) < MOST_DRIFT_MS)
@@ -161,9 +158,9 @@ def live(folder: Path, minutes: float) -> None:
                     game.tick(now, 1 / 60)
                     time.sleep(1 / 60)
                 readings.append(memory())
-                leads += lead
+                leads.append(np.array(lead))
             # The server's sink keeps the system's time, so the two clocks should stay a buffer apart.
-            _, early, _, late = map(np.median, np.array_split(leads, 4))
+            _, early, _, late = map(np.median, np.array_split(np.concatenate(leads), 4))
             drift, period = 1000 * (late - early), audio.output.period_ms
             target = f"within a period, {period} ms"
             report(f"{name}: the clock against the system's", f"{drift:+.1f} ms", "", target, abs(drift) <= period)

@@ -2,6 +2,7 @@
 
 import esper
 import numpy as np
+import pytest
 from audio_files import tone
 
 from audio_ecs import AudioListener, AudioSource, SoundEnded, Transform
@@ -38,6 +39,15 @@ def listener(position=(0, 0, 0), **fields):
 def emitter(position, clip="steady", **fields):
     source = AudioSource(clip, **{"loop": True, **fields})
     return esper.create_entity(Transform(position), source), source
+
+
+def spawn(clip, **fields):
+    source = AudioSource(clip, spatial=False, **fields)
+    return esper.create_entity(source), source
+
+
+def near(expected, tolerance=1e-5):
+    return pytest.approx(expected, abs=tolerance)
 
 
 def gains(audio, seconds=0.1):

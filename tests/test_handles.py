@@ -10,21 +10,14 @@ from kit import (
     endings,
     gains,
     listener,
+    near,
     run,
+    spawn,
 )
 from pyglm import glm
 
 from audio_ecs import AudioError, AudioSource, Falloff, OfflineOutput, Transform
 from audio_ecs.testing import pan
-
-
-def near(expected, tolerance=1e-5):
-    return pytest.approx(expected, abs=tolerance)
-
-
-def spawn(clip, **fields):
-    source = AudioSource(clip, spatial=False, **fields)
-    return esper.create_entity(source), source
 
 
 def test_played_sounds_overlap(audio):

@@ -15,21 +15,14 @@ from kit import (
     gains,
     heard_time,
     listener,
+    near,
     reasons,
     run,
+    spawn,
 )
 
 from audio_ecs import AudioSource, SoundEnded
 from audio_ecs.testing import clicks, level_db, onsets, pitch_hz
-
-
-def near(expected, tolerance=1e-5):
-    return pytest.approx(expected, abs=tolerance)
-
-
-def spawn(clip, **fields):
-    source = AudioSource(clip, spatial=False, **fields)
-    return esper.create_entity(source), source
 
 
 def test_an_unpositioned_stereo_clip_passes_unchanged(audio):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import esper
 import numpy as np
 import pytest
-from kit import CENTRE, RATE, add_steady, add_tone, emitter, gains, listener, reasons, run
+from kit import CENTRE, RATE, add_steady, add_tone, emitter, gains, listener, near, reasons, run
 from pyglm import glm
 
 from audio_ecs import (
@@ -21,10 +21,6 @@ from audio_ecs import (
     Transform,
 )
 from audio_ecs.testing import clicks, level_db, pan, pitch_hz
-
-
-def near(expected, tolerance=2e-5):
-    return pytest.approx(expected, abs=tolerance)
 
 
 def at_azimuth(degrees, distance=1):
