@@ -77,6 +77,10 @@ class _StructType(types.Record):  # type: ignore[misc]
         super().__init__(fields, size, aligned=True)
         self.name = name
 
+    def __repr__(self) -> str:
+        """numba formats types all the time, and its own spells out every nested field."""
+        return str(self.name)
+
     @property
     def dtype(self) -> np.dtype[np.void]:
         return np.dtype(f"V{self.size}")

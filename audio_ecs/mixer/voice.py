@@ -1,7 +1,7 @@
 """Render one voice into its bus."""
 
 from audio_ecs.dsp.buffers import accumulate, silence, spread
-from audio_ecs.dsp.compiler import inlined, kernel
+from audio_ecs.dsp.compiler import hot_kernel, inlined, kernel
 from audio_ecs.dsp.interpolate import (
     FRACTION_BITS,
     HISTORY,
@@ -155,7 +155,7 @@ def _render_span(mixer: MixerState, voice: Voice, slot: int, offset: int, frames
     voice.heard = True
 
 
-@kernel
+@hot_kernel
 def render_voice(mixer: MixerState, slot: int, block_frames: int) -> None:
     voice = mixer.voices.slots[slot]
     playback = voice.playback
