@@ -147,7 +147,7 @@ def test_random_games_survive_the_round_trip(seed):
     [
         (Playback, saved.SoundState, {"samples", "clock", "position", "equal_power", "looping", "paused", "ended"}),
         (Motion, saved.MotionState, set()),
-        (Obstruction, saved.WallState, {"settled"}),
+        (Obstruction, saved.WallState, {"contending", "settled"}),
         (Gait, saved.GaitState, set()),
         (BusLevels, saved.BusState, {"block_peak", "mean_square"}),
     ],

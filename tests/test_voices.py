@@ -1,9 +1,9 @@
 import esper
 import numpy as np
 import pytest
-from kit import RATE, add_ramp, add_steady, add_tone, emitter, endings, gains, heard_time, listener, run
+from kit import DELAY, RATE, add_ramp, add_steady, add_tone, emitter, endings, gains, heard_time, listener, run
 
-from audio_ecs import AudioSource, Transform
+from audio_ecs import AudioOccluder, AudioSource, Ducking, Transform
 from audio_ecs.testing import clicks
 
 
@@ -110,3 +110,42 @@ def test_a_hundred_thousand_emitters(audio):
         emitter((2 + index, 0, 0))
     assert gains(audio, 0.05) == pytest.approx([0, 0.02 * (1 / 2 + 1 / 3)])
     assert (audio.stats.real_voices, audio.stats.virtual_voices) == (2, 99_998)
+
+
+@pytest.mark.parametrize("raycast", [False, True])
+def test_sounds_behind_a_wall_leave_their_voices_to_one_in_plain_view(make_audio, raycast):
+    audio = make_audio(max_voices=8)
+    add_steady(audio)
+    listener()
+    for _ in range(20):
+        emitter((-2, 0, 0), volume=0.1)
+    _, plain = emitter((40, 0, 0))
+    wall = AudioOccluder((0.1, 9, 9), transmission=0)
+    esper.create_entity(Transform((-1, 0, 0)), wall)
+    if raycast:
+        audio.acoustics.raycast = lambda _, end: wall.transmission if end.x < 0 else None
+    assert audio.render(0.5)[DELAY:, 1] == pytest.approx(0.5 / 40)
+    audio.mixer.bus("ui").volume = 0.5  # which chooses again between ticks
+    assert not next(sound for sound in audio.sounds() if sound.source is plain).virtual
+    wall.transmission = 1
+    assert gains(audio, 1) == pytest.approx([8 * 0.1 / 2, 0], abs=1e-4)
+
+
+def test_a_ducked_sound_counts_as_quiet(make_audio):
+    audio = make_audio(max_voices=2)
+    add_steady(audio)
+    audio.mixer.bus("ambient").ducking = Ducking("voice", gain_db=-40, attack=0.01)
+    audio.play("steady", loop=True, bus="voice", pan=-1, priority=255)
+    audio.play("steady", loop=True, bus="ambient", pan=1)
+    audio.play("steady", loop=True, volume=0.3, pan=1)
+    assert gains(audio, 0.3)[1] == pytest.approx(0.3)
+
+
+def test_a_change_of_pitch_moves_a_virtual_sound_as_it_does_a_real_one(make_audio):
+    audio = make_audio(max_voices=1)
+    add_steady(audio, seconds=4)
+    real, virtual = (audio.play("steady", pitch=1.37, priority=priority) for priority in (200, 1))
+    audio.render(0.2)
+    real.pitch = virtual.pitch = 0.6
+    audio.render(0.2)
+    assert virtual.virtual and virtual.playhead == pytest.approx(real.playhead, abs=1e-6)

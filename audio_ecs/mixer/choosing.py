@@ -30,6 +30,7 @@ _STEPS_PER_DOUBLING = 64
 _FAVOUR = 21  # 2 dB, in steps
 _PROTECTED = 256
 _NO_RANK = 0
+_FEWEST_CONTENDERS = 64
 
 
 @inlined
@@ -75,6 +76,22 @@ def _rank(pool: Pool, mixer: MixerState, index: int, clock: int) -> int:
 
 
 @inlined
+def _heeds_walls(pool: Pool) -> bool:
+    return pool.surroundings.walls and pool.surroundings.occlusion
+
+
+@kernel
+def _behind_walls(pool: Pool, index: int, rank: int) -> int:
+    """The rank, less what the row's last ray says that walls take away."""
+    row = pool.rows[index]
+    if not (_heeds_walls(pool) and row.obstruction.walls and is_spatial(pool, row)):
+        return rank
+    loudness = (rank >> _SERIAL_BITS) & ((1 << _LOUDNESS_BITS) - 1)
+    lost = int(-_STEPS_PER_DOUBLING * math.log2(max(row.obstruction.transmission, 1e-30)))
+    return rank - (min(lost, loudness) << _SERIAL_BITS)
+
+
+@inlined
 def _weigh_buses(pool: Pool, mixer: MixerState) -> None:
     """Each bus's gain through its ancestors, counting one that is on the move at its louder end."""
     order = mixer.routing.order
@@ -82,7 +99,8 @@ def _weigh_buses(pool: Pool, mixer: MixerState) -> None:
         index = order[position]
         volume, trim = mixer.buses[index].levels.volume, mixer.buses[index].trim
         above = 1.0 if index == MASTER else pool.bus_gains[mixer.routing.buses[index].parent]
-        pool.bus_gains[index] = min(above * max(volume.value, volume.target) * max(trim.value, trim.target), 1e20)
+        own = max(volume.value, volume.target) * max(trim.value, trim.target)
+        pool.bus_gains[index] = min(above * own * mixer.buses[index].levels.duck, 1e20)
 
 
 @inlined
@@ -143,9 +161,25 @@ def _offer(pool: Pool, index: int, rank: int) -> None:
     _choose(pool, index, rank)
 
 
+@kernel
+def _choose_best(pool: Pool, count: int, keep: int) -> None:
+    """Of the first `count` candidates."""
+    if keep < count:
+        _keep_highest(pool.candidates, pool.candidate_ranks, count, keep)
+    for position in range(count):
+        index, rank = pool.candidates[position], pool.candidate_ranks[position]
+        if position < keep:
+            _choose(pool, index, rank)
+        else:
+            pool.steals += pool.rows[index].slot != NOBODY and rank >> _SERIAL_BITS > 0
+
+
 @entry
 def choose(pool: Pool, mixer: MixerState, everything: bool) -> None:
-    """Rank every sound afresh, or only those on the agenda against the last choice."""
+    """Rank every sound afresh, or only those on the agenda against the last choice.
+
+    Among walls, ranking them all leaves some contenders too many. They get their rays, and then `thin_out` decides.
+    """
     clock, count, protected = mixer.clock, 0, 0
     _weigh_buses(pool, mixer)
     for position in range(pool.used if everything else pool.agenda_count):
@@ -164,15 +198,20 @@ def choose(pool: Pool, mixer: MixerState, everything: bool) -> None:
 
     if not everything:
         for position in range(count):
-            _offer(pool, pool.candidates[position], pool.candidate_ranks[position])
+            index = pool.candidates[position]
+            _offer(pool, index, _behind_walls(pool, index, pool.candidate_ranks[position]))
         return
     pool.protected_count = min(protected, UNLIMITED_VOICES)
-    keep = min(count, pool.max_voices + pool.protected_count)
-    if keep < count:
-        _keep_highest(pool.candidates, pool.candidate_ranks, count, keep)
-    for position in range(count):
-        index, rank = pool.candidates[position], pool.candidate_ranks[position]
-        if position < keep:
-            _choose(pool, index, rank)
-        else:
-            pool.steals += pool.rows[index].slot != NOBODY and rank >> _SERIAL_BITS > 0
+    contenders = max(pool.max_voices, _FEWEST_CONTENDERS) if _heeds_walls(pool) else 0
+    _choose_best(pool, count, pool.max_voices + pool.protected_count + contenders)
+
+
+@entry
+def thin_out(pool: Pool) -> None:
+    """Choose again among the chosen, now that their walls are known."""
+    count, pool.chosen_count = pool.chosen_count, 0
+    for place in range(count):
+        index = pool.candidates[place] = pool.chosen[place]
+        pool.candidate_ranks[place] = _behind_walls(pool, index, pool.chosen_ranks[place])
+        pool.rows[index].place, pool.rows[index].obstruction.contending = NOBODY, True
+    _choose_best(pool, count, pool.max_voices + pool.protected_count)

@@ -7,7 +7,7 @@ import numpy as np
 
 from audio_ecs.dsp.block import MAX_BUSES
 from audio_ecs.dsp.structs import Table
-from audio_ecs.mixer.choosing import choose
+from audio_ecs.mixer.choosing import choose, thin_out
 from audio_ecs.mixer.playback import Playback
 from audio_ecs.mixer.publishing import publish
 from audio_ecs.mixer.readback import read_back
@@ -90,6 +90,8 @@ class SoundPool:
         """Between ticks, do for the agenda (or for every sound) what a tick does before it publishes."""
         if self.renderer.running:
             choose.run(self.state, self.mixer, everything)
+            if everything and self.state.surroundings.walls:
+                thin_out.run(self.state)
             compute_gains.run(self.state, self.mixer, 0.0)
 
     def read_back(self, rows: list[int], buses: int = 0) -> tuple[int, Table[Playback], Table[BusLevels]]:

@@ -182,7 +182,9 @@ def _voice_or_wait(pool: Pool, index: int, mixer: MixerState) -> None:
     if row.slot != NOBODY:
         _steer(pool, row, mixer.voices.slots[row.slot])
     elif not row.seamless or row.attached:
-        aim(row.playback.pitch, row.fields.pitch, 0)
+        if row.playback.pitch.target != row.fields.pitch:  # it glides as a real voice would, to keep the same time
+            moving = row.playback.begun and not row.playback.paused and row.fields.pitch > 0
+            aim(row.playback.pitch, row.fields.pitch, pool.glide if moving else 0)
         fading = (row.playback.stopping or row.playback.volume.frames > 0) and not row.playback.paused
         row.due = mixer.clock if fading else next_change(row.playback)  # its level counts in every choice
     playback = _playback_of(row, mixer)

@@ -68,6 +68,7 @@ class Hearing(Struct):
 class Obstruction(Struct):
     measured: Flag
     settled: Flag  # `passed` has had its first value
+    contending: Flag  # if it has just lost out on a voice, it still keeps its turn for rays
     walls: I32
     age: I32  # ticks since the game's raycast was asked, from 1; 0 if it never was
     transmission: F32

@@ -89,7 +89,7 @@ def cutoff_behind_walls(passed: float, sample_rate: float) -> float:
 def _forget_walls(obstruction: Obstruction) -> None:
     """Its last walls stay, as the best guess should it get a voice before it gets a ray."""
     obstruction.measured = obstruction.settled = False
-    obstruction.age = 0
+    obstruction.age, obstruction.contending = obstruction.age if obstruction.contending else 0, False
 
 
 @inlined
@@ -102,7 +102,7 @@ def _through_walls(obstruction: Obstruction, surroundings: Surroundings, approac
     target = obstruction.transmission if surroundings.occlusion and obstruction.walls else 1.0
     gap = (obstruction.passed - target) * (1 - approach) if obstruction.settled else 0.0
     obstruction.passed = target + gap if abs(gap) > 1e-4 else target
-    obstruction.settled |= ticking
+    obstruction.settled, obstruction.contending = obstruction.settled or ticking, False
     return obstruction.passed
 
 

@@ -25,7 +25,7 @@ from audio_ecs.mixer.effect_kinds import kind_of
 
 HEAD_KERNELS: list[Compiled] = [binaural.add_voice, binaural.finish_bus, head_grid.look_up]
 ZONE_KERNELS: list[Compiled] = [shapes.weigh, reverb.reverberate_callback]
-WALL_KERNELS: list[Compiled] = [walls.measure_walls]
+WALL_KERNELS: list[Compiled] = [walls.measure_walls, choosing.thin_out]
 
 
 def core_kernels(live: bool) -> list[Compiled]:

@@ -139,15 +139,19 @@ class Acoustics:
         elevation = math.atan2(up, math.hypot(right, forward))
         return BinauralCues(math.degrees(azimuth), math.degrees(elevation), *head.cues(right, up, forward))
 
-    def process(self, tick: Tick) -> None:
-        """For the engine: measure the listener's room and the chosen sounds' walls."""
+    def survey(self, tick: Tick) -> None:
+        """For the engine, before voices are chosen: take in the zones and walls, and find the listener's room."""
         if len(self._sceneries) > 1:
             self._forget_deleted_worlds()
         (zones, occluders), token = self._scenery_of(tick.world), structure_token()
         zones.sync(token)
         self._zones.process(zones)
         occluders.sync(token)
-        self._walls.process(occluders)
+        self._walls.look_for(occluders)
+
+    def measure_walls(self, tick: Tick) -> None:
+        """For the engine, to finish the choice."""
+        self._walls.measure(self._sceneries[tick.world].occluders)
 
     def _scenery_of(self, world: World) -> _Scenery:
         if world not in self._sceneries:

@@ -11,6 +11,7 @@ from audio_ecs.components.base import checked
 from audio_ecs.components.occluder import AudioOccluder
 from audio_ecs.dsp.background import available
 from audio_ecs.logs import log
+from audio_ecs.mixer.choosing import thin_out
 from audio_ecs.mixer.state import NOBODY
 from audio_ecs.mixer.walls import Fan, measure_walls, new_fan
 from audio_ecs.mixer.warm_up import WALL_KERNELS
@@ -31,15 +32,23 @@ class Walls:
         self._faulty: Raycast | None = None  # the last whose fault was logged
         self._fan, self._fan_rays = Fan(), 0
 
-    def process(self, occluders: Shapes[AudioOccluder]) -> None:
-        walls = self._surroundings.walls = self.raycast is not None or bool(occluders.placed)
-        if not (walls and self._surroundings.occlusion):
-            return
-        if self.raycast is not None:
-            self._ask_game(self.raycast)
-            return
-        if not (measure_walls.is_compiled or available(WALL_KERNELS, self._engine.output.live)):
-            return
+    def look_for(self, occluders: Shapes[AudioOccluder]) -> None:
+        """Tell the kernels whether there are walls to heed."""
+        walls = self.raycast is not None or bool(occluders.placed)
+        if walls and not (measure_walls.is_compiled and thin_out.is_compiled):
+            walls = self._surroundings.occlusion and available(WALL_KERNELS, self._engine.output.live)
+        self._surroundings.walls = walls
+
+    def measure(self, occluders: Shapes[AudioOccluder]) -> None:
+        """Cast the chosen sounds' rays, and leave the voices to those that come through loudest."""
+        if self._surroundings.walls and self._surroundings.occlusion:
+            if self.raycast is None:
+                self._cast_among(occluders)
+            else:
+                self._ask_game(self.raycast)
+            thin_out.run(self._pool.state)
+
+    def _cast_among(self, occluders: Shapes[AudioOccluder]) -> None:
         if (rays := self._pool.state.chosen_count) > self._fan_rays:
             self._fan_rays = 1 << (rays - 1).bit_length()
             self._fan = new_fan(self._fan_rays)

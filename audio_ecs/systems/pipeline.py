@@ -32,8 +32,8 @@ class Pipeline:
         self.processors: list[Stage] = [
             self.sync,
             self.director,
-            StealVoices(engine),
-            SpatialGains(engine, self.acoustics),
+            StealVoices(engine, self.acoustics),
+            SpatialGains(engine),
             Push(engine),
         ]
         self._moments: list[float] = []

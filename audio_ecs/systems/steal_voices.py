@@ -1,12 +1,16 @@
-"""Third processor: estimate each sound's audibility once, and choose the real voices."""
+"""Third processor: estimate each sound's audibility once, cast rays to the likely ones, and choose the real voices."""
 
 from audio_ecs.mixer.choosing import choose
+from audio_ecs.systems.acoustics import Acoustics
 from audio_ecs.systems.engine import Engine, Tick
 
 
 class StealVoices:
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: Engine, acoustics: Acoustics) -> None:
+        self._acoustics = acoustics
         self._pool, self._mixer = engine.pool.state, engine.renderer.state
 
-    def process(self, _: Tick) -> None:
+    def process(self, tick: Tick) -> None:
+        self._acoustics.survey(tick)
         choose.run(self._pool, self._mixer, True)
+        self._acoustics.measure_walls(tick)
