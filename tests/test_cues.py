@@ -117,3 +117,27 @@ def test_bad_cues_are_named(audio):
     audio.cues["one"].variants = ["two"]
     with pytest.raises(AudioError, match="picks itself"):
         audio.play("one")
+
+
+@pytest.mark.parametrize("limit", [{"cooldown": 0.1}, {"max_instances": 1}])
+def test_limits_count_from_each_start_and_not_from_the_call(audio, limit):
+    add_steady(audio, seconds=0.4)
+    audio.cues.add("hit", Cue(["steady"], **limit))
+    for beat in range(4):
+        audio.play("hit", start_at=0.2 + beat / 2)
+    assert [round(frame / 48_000, 2) for frame in onsets(audio.render(2.2))] == [0.2, 0.7, 1.2, 1.7]
+
+
+def test_the_oldest_makes_way_only_when_a_scheduled_one_starts(audio):
+    add_steady(audio)
+    audio.cues.add("hit", Cue(["steady"], max_instances=1))
+    audio.play("hit", pan=-1)
+    audio.play("hit", pan=1, delay=0.5)
+    assert audio.render(0.45)[-1] == pytest.approx([0.5, 0], abs=1e-6)
+    assert audio.render(0.1)[-1] == pytest.approx([0, 0.5], abs=1e-6)
+
+
+def test_explain_says_that_a_cue_refused(audio):
+    audio.cues.add("hit", Cue(["beep"], cooldown=1))
+    audio.play("hit")
+    assert "cooldown" in audio.explain(audio.play("hit")).reason

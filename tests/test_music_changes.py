@@ -179,3 +179,90 @@ def test_a_state_that_goes_just_before_a_save_fades_in_its_own_time(audio):
     esper.delete_entity(entity)
     scene_from_data(scene_to_data(audio), audio)
     assert not audio.render(0.2)[-1].any()
+
+
+@pytest.mark.parametrize("interrupt", ["stop", "pause", "handle", "finish"])
+@pytest.mark.parametrize("retry", ["rebuild", "load", "load onto"])
+def test_a_retried_level_has_its_music(audio, interrupt, retry):
+    add_sides(audio)
+    entity, state = play("left", crossfade=0, loop=interrupt != "finish")
+    level = scene_to_data(audio, live=False)
+    audio.render(0.1)
+    sound = audio.sound(entity)
+    {"stop": audio.stop, "pause": audio.pause, "handle": sound.pause, "finish": lambda: sound.seek(1e4)}[interrupt]()
+    assert not audio.render(0.2)[-1].any()
+    if retry == "rebuild":
+        esper.clear_database()
+        play("left", crossfade=0, loop=state.loop)
+    else:
+        scene_from_data(level, audio, onto=retry == "load onto")
+    assert audio.render(0.2)[-1] == pytest.approx([0.5, 0])
+
+
+def test_the_handle_pauses_a_waiting_transition_too(audio):
+    sound = await_bar(audio)
+    sound.pause()
+    assert not audio.render(3)[2400:].any()
+    sound.resume()
+    frames = audio.render(2)
+    assert (onsets(frames[:, 1])[0] - DELAY) / RATE == pytest.approx(1.4, abs=0.001)
+    assert frames[-1] == pytest.approx([0, 0.5])
+
+
+def test_the_handle_stops_a_waiting_transition_and_plays_again(audio):
+    sound = await_bar(audio)
+    sound.playing = False
+    assert not audio.render(3)[2400:].any()
+    sound.play()
+    assert audio.render(0.2)[-1] == pytest.approx([0, 0.5])
+
+
+def test_the_handle_stops_both_sides_of_a_crossfade_and_a_stale_one_only_its_own(audio):
+    add_sides(audio)
+    entity, state = play("left", crossfade=1)
+    audio.render(1.1)
+    stale, state.track = audio.sound(entity), "right"
+    audio.render(0.1)
+    stale.stop(0)
+    assert audio.render(1)[-1] == pytest.approx([0, 0.5])
+    state.track = "left"
+    audio.render(0.5)
+    audio.sound(entity).stop(0)
+    assert not audio.render(0.1)[-1].any()
+
+
+@pytest.mark.parametrize(("disturb", "seconds"), [("pause", 1.5), ("pitch", 3.0), ("seek", 0.25)])
+def test_a_waiting_stinger_follows_its_bar(audio, disturb, seconds):
+    add_sides(audio)
+    audio.music.add("calm", Track("left", bpm=120))
+    entity, state = play("calm", crossfade=0)
+    audio.render(0.5)
+    audio.music.stinger("right", sync="bar")
+    if disturb == "pause":
+        state.paused = True
+        assert not audio.render(2)[:, 1].any()
+        state.paused = False
+    elif disturb == "pitch":
+        audio.sound(entity).pitch = 0.5
+    else:
+        audio.sound(entity).seek(1.75)
+    assert (onsets(audio.render(3.5)[:, 1])[0] - DELAY) / RATE == pytest.approx(seconds, abs=0.01)
+
+
+def test_tracks_that_are_lined_up_are_not_counted_but_are_stopped(audio):
+    add_steady(audio)
+    audio.music.add("radio", Playlist(["steady"] * 3))
+    play("radio", crossfade=0)
+    audio.render(0.1)
+    assert audio.count("music") == 1
+    audio.stop()
+    assert not audio.render(2)[2400:].any()
+
+
+def test_explain_names_a_track_that_failed_in_place_of_another(audio):
+    add_sides(audio)
+    entity, state = play("left", crossfade=0)
+    audio.render(0.1)
+    state.track = "nope.ogg"
+    audio.render(0.1)
+    assert audio.explain(entity).state == "failed" and "nope.ogg" in audio.explain(entity).reason

@@ -9,7 +9,7 @@ import pytest
 from kit import add_steady, emitter, listener, reasons
 
 import audio_ecs as a
-from audio_ecs import AudioSource, Transform
+from audio_ecs import AudioError, AudioSource, PositionFrom, Transform
 
 
 def test_footsteps_are_not_kept_in_a_world_where_nothing_spawns(audio):
@@ -122,3 +122,33 @@ def test_a_sound_whose_distance_crosses_its_cues_is_saved(audio):
 def test_a_piece_that_is_no_object_is_a_scene_error(audio):
     with pytest.raises(a.SceneError, match="must be an object"):
         a.scene_from_data({"version": 1, "music": {"theme": 3}}, audio)
+
+
+def test_a_write_that_would_never_be_heard_raises(audio):
+    for owner, name in [
+        (audio, "volume"),
+        (audio.music, "paused"),
+        (audio.mixer, "muted"),
+        (audio.play("beep"), "pos"),
+    ]:
+        with pytest.raises(AttributeError, match=name):
+            setattr(owner, name, 0)
+    with pytest.raises(AudioError, match="times are in seconds"):
+        audio.play("beep", fade_ms=500)
+
+
+def test_a_rectangle_is_not_taken_for_its_corner(make_audio, caplog):
+    audio = make_audio(position=PositionFrom(list, lambda rectangle: rectangle))
+    listener()
+    esper.create_entity([-1, -1, 2, 2], AudioSource("beep"))
+    assert not audio.render(0.1).any() and "2 or 3 numbers" in caplog.text
+
+
+def test_explain_follows_a_fade(audio):
+    add_steady(audio)
+    rising, falling = audio.play("steady", loop=True, fade_in=2000), audio.play("steady", loop=True)
+    falling.fade_to(0, 0.5)
+    audio.render(0.1)
+    assert "fade-in of 2000 seconds" in audio.explain(rising).reason and audio.explain(falling).audible
+    audio.render(0.5)
+    assert audio.explain(falling).reason == "its volume is 0"

@@ -252,3 +252,16 @@ audio.render(0.1), audio.acoustics.reverb_at((0, 0))
 assert not any(kernel._result for kernel in (reverberate_callback, shapes.weigh, walls.measure_walls))
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize("other_bus", [False, True])
+def test_muting_all_that_fed_the_tail_ends_it(audio, other_bus):
+    listener()
+    esper.create_entity(Transform(), ReverbZone("hall", inner_radius=20, outer_radius=30))
+    for bus in ("sfx", "ambient")[: 1 + other_bus]:
+        audio.play("gunshot", at=(1, 0, 0), bus=bus)
+    audio.render(0.5)
+    audio.mixer.bus("sfx").muted = True
+    assert (level_db(audio.render(1)[-9600:]) > -80) == other_bus
+    audio.play("gunshot", at=(1, 0, 0), bus="voice")
+    assert level_db(audio.render(2)[-9600:]) > -80

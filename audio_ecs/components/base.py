@@ -97,7 +97,8 @@ class Component:
             return checked(f"{cls.__name__}.{name}", cls.kinds[name], value)
         if name in cls.__dataclass_fields__:
             return value
-        raise UnknownFieldError(f"{cls.__name__} has no field {name!r}{suggestion(name, cls.kinds)}")
+        units = " (times are in seconds)" * name.endswith("_ms")
+        raise UnknownFieldError(f"{cls.__name__} has no field {name!r}{units}{suggestion(name, cls.kinds)}")
 
     if not TYPE_CHECKING:  # or type checkers would let misspelt fields through
 

@@ -70,6 +70,7 @@ class BusTree:
         self._watcher: Watcher[BusNode] = Watcher(self._on_write, Bus, Ducking)
         self.nodes: dict[str, BusNode] = {}
         self.on_user_volume: Callable[[str], None] = lambda _: None
+        self.on_publish: Callable[[], None] = lambda: None
         self.awaited_volumes: dict[str, float] = {}
         """The player's, for buses that the game has yet to add."""
         for bus in standard_buses():
@@ -121,6 +122,7 @@ class BusTree:
         """Make the buses heard as they now are. The volumes of those in `volume_seconds` take that long."""
         self._publish_routing(volume_seconds or {})
         self.sync_effects()
+        self.on_publish()
 
     def _sync_effects_of(self, node: BusNode, at_once: bool) -> None:
         if not node.chain and not (self._renderer.running and available([run_chain], self._renderer.live)):

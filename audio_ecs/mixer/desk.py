@@ -14,6 +14,7 @@ from audio_ecs.logs import Warnings
 from audio_ecs.mixer.blending import EffectBlend, plan_blend, step_blend
 from audio_ecs.mixer.bus_tree import BusTree, check_tree
 from audio_ecs.mixer.pool import SoundPool
+from audio_ecs.sealed import Sealed
 
 
 class Meter(NamedTuple):
@@ -23,12 +24,14 @@ class Meter(NamedTuple):
     rms: float
 
 
-class Mixer:
+class Mixer(Sealed):
     """Starts with master, and under it sfx, music, voice, ambient and ui.
 
     Attributes:
         snapshots: By name. They are saved in scenes.
     """
+
+    _advice = "its buses have the fields, as in mixer.bus('master').volume"
 
     def __init__(self, pool: SoundPool, lock: RLock, warnings: Warnings, on_change: Callable[[], None]) -> None:
         self.tree = BusTree(pool, lock, warnings, on_change)
@@ -36,6 +39,7 @@ class Mixer:
         self.blends: dict[str, EffectBlend] = {}
         self._renderer, self._lock, self._on_change = pool.renderer, lock, on_change
         self._blended_until = 0.0
+        self._seal()
 
     def bus(self, name: str) -> Bus:
         """The bus of that name, whose fields are live."""

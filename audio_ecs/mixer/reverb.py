@@ -31,6 +31,10 @@ class Reverberator:
         if parameters.wet:
             self._ringing = parameters
 
+    @property
+    def decay_time(self) -> float:
+        return self._ringing.decay_time
+
     def hush(self) -> None:
         """Take no more sound, and let the tail die within a moment."""
         self.set(replace(self._ringing, decay_time=_HUSH_SECONDS, early_level=0, late_level=_TRACE, wet=_TRACE))

@@ -78,6 +78,7 @@ class BusState(Struct):
     block: Block
     send: Floats
     sending: Flag
+    sent_until: I64  # the clock when its own voices last fed the reverb
     in_use: Flag  # it has carried sound, so its gain may no longer jump
     levels: BusLevels
     trim: Ramp

@@ -142,7 +142,7 @@ def _render_span(mixer: MixerState, voice: Voice, slot: int, offset: int, frames
             muffle(history, signal, mixer.filtered, frames, dullness, mix.dullness)
             signal = mixer.filtered
         if sending:
-            bus.sending = True
+            bus.sending, bus.sent_until = True, mixer.clock + offset + frames
             accumulate(signal, bus.send, offset, frames, send * start / channels, mix.send * end / channels)
         if voice.binaural.function:
             mixer.arrival.gain_start, mixer.arrival.gain_end = lefts

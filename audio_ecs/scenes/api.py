@@ -31,8 +31,7 @@ def save_scene(path: PathOrName, audio: AudioSystem, *, live: bool = True, world
 
 def scene_to_data(audio: AudioSystem, *, live: bool = True, world: str | None = None) -> dict[str, Any]:
     """As `save_scene`, to plain data for the game's own save file."""
-    if world is not None and world not in esper.list_worlds():
-        raise SceneError(f"there is no world {world!r}{suggestion(world, esper.list_worlds())}")
+    _require_world(world)
     if live:
         audio.wait_until_ready()
     with _working_on(audio, world):
@@ -49,7 +48,8 @@ def load_scene(
 
     Args:
         replace: False adds to the world's audio.
-        onto: Existing entities to use, by the scene's names or ids. True uses those with the same ids.
+        onto: Existing entities to use, by the scene's names or ids. True uses those with the same
+            `SceneTag`, or else the same id.
         world: The esper world, if not the current one.
 
     Returns:
@@ -76,6 +76,11 @@ def reload_scene(path: PathOrName, audio: AudioSystem) -> Entities:
         return reload_plan(read_scene(read_json(file), audio), audio, file)
 
 
+def _require_world(world: str | None) -> None:
+    if world is not None and world not in esper.list_worlds():
+        raise SceneError(f"there is no world {world!r}{suggestion(world, esper.list_worlds())}")
+
+
 def _ready(data: Any, audio: AudioSystem) -> Plan:
     return with_clips(read_scene(data, audio), audio)
 
@@ -99,6 +104,8 @@ def load_plan(
 ) -> Entities:
     if not isinstance(onto, bool | Mapping):
         raise SceneError(f"onto must be True, or a dict from the scene's names or ids to entities (got {onto!r:.80})")
+    if onto:
+        _require_world(world)
     if plan.live:
         audio.wait_until_ready()
     heard = world in (None, esper.current_world)

@@ -163,7 +163,7 @@ class GaitState(Section):
 
 class CueState(Section):
     last_picks: dict[str, Id] = {}
-    since_start: Seconds | None = None
+    since_start: Real | None = None  # negative for a start that is still to come
 
 
 class BusState(Section):

@@ -37,8 +37,24 @@ def encode_own(component: Any, cls: type) -> Any:
         data = msgspec.json.decode(msgspec.json.encode(component, enc_hook=_from_vector))
     except (TypeError, ValueError, msgspec.MsgspecError) as error:
         raise SceneError(f"{cls.__name__} can't be saved: {error}") from None
-    decode_own(data, cls)
+    loaded = decode_own(data, cls)
+    for field in dataclasses.fields(cls):
+        if _is_altered(before := getattr(component, field.name, None), after := getattr(loaded, field.name, None)):
+            change = f"would load as {after!r:.60}, not {before!r:.60}"
+            raise SceneError(f"{cls.__name__}.{field.name} {change}; give it a full annotation, such as dict[int, str]")
     return data
+
+
+def _is_altered(before: Any, after: Any) -> bool:
+    """Where an annotation is vague, JSON makes keys text, and lists or dicts of everything else."""
+    if isinstance(after, dict):
+        return not isinstance(before, dict) or any(
+            k not in after or _is_altered(v, after[k]) for k, v in before.items()
+        )
+    if isinstance(after, list | tuple):
+        return not isinstance(before, list | tuple) or any(map(_is_altered, before, after))
+    names = [field.name for field in dataclasses.fields(after)] if dataclasses.is_dataclass(after) else []
+    return any(_is_altered(getattr(before, name, None), getattr(after, name, None)) for name in names)
 
 
 def decode_own(data: Any, cls: type) -> Any:

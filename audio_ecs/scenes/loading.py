@@ -6,16 +6,19 @@ from typing import Any, TypeAlias
 
 import esper
 
-from audio_ecs.components.base import Component, write_quietly
+from audio_ecs.components.base import write_quietly
 from audio_ecs.components.bus import standard_buses
+from audio_ecs.components.music import MusicState
 from audio_ecs.components.scene import SceneTag, Setup
 from audio_ecs.components.source import AudioSource
+from audio_ecs.components.spaces import Space2D
 from audio_ecs.components.spatial import Transform
 from audio_ecs.errors import SceneError, suggestion
 from audio_ecs.scenes.format import AUDIO_COMPONENTS
 from audio_ecs.scenes.loading_live import restore_live
 from audio_ecs.scenes.plain import PLAYERS_OWN
 from audio_ecs.scenes.reading import Plan
+from audio_ecs.scenes.rewriting import Rewriter
 from audio_ecs.systems.audio_system import AudioSystem
 from audio_ecs.systems.events import EndReason
 from audio_ecs.systems.membership import entities_with, record_of
@@ -36,13 +39,16 @@ def apply_scene(plan: Plan, audio: AudioSystem, replace: bool, onto: Onto, heard
     for entity in reused:
         _strip(entity, AUDIO_COMPONENTS)
     audio.pipeline.sync.bind(world, *world.having(AudioSource).refresh())
+    world.having(MusicState).refresh()  # so that a state which is put back counts as new
     if replace and heard and plan.live:
         _splice(audio, world)
-    apply_setup(plan, audio)
+    for bus in audio.mixer.buses if replace and plan.live else ():
+        write_quietly(bus, "solo", False)  # or one that was added since the save would silence the rest
+    rewriter = Rewriter()
+    apply_setup(plan, audio, rewriter, keep_view=True)
 
-    rewritten = set[int]()
     entities = [
-        create(saved) if target is None else _put_onto(target, saved, reused[target], audio, rewritten)
+        create(saved) if target is None else _put_onto(target, saved, reused[target], audio, rewriter)
         for saved, target in zip(plan.entities, targets, strict=True)
     ]
     gone, moved, come = world.having(AudioSource).refresh()
@@ -74,13 +80,14 @@ def create(saved: Any) -> int:
     return esper.create_entity(*components.values())
 
 
-def apply_setup(plan: Plan, audio: AudioSystem) -> None:
+def apply_setup(plan: Plan, audio: AudioSystem, rewriter: Rewriter, keep_view: bool) -> None:
     setup: Setup = plan.setup
     for clip in plan.clips:
         audio.clips.keep(clip)
-    audio.cues.by_name.update(setup.cues)
+    for name, cue in setup.cues.items():
+        audio.cues.by_name[name] = rewriter.rewrite(audio.cues.get(name), cue)
     for name, piece in setup.music.items():
-        audio.pipeline.director.repertoire.keep(name, piece)
+        audio.pipeline.director.repertoire.keep(name, rewriter.rewrite(audio.music.pieces.get(name), piece))
     audio.mixer.snapshots.update(setup.snapshots)
     tree = audio.mixer.tree
     for bus in setup.buses:
@@ -90,21 +97,23 @@ def apply_setup(plan: Plan, audio: AudioSystem) -> None:
         kept = tree.node(bus.name).bus
         usual = next((standard for standard in standard_buses() if standard.name == bus.name), bus)
         for name in bus.kinds.keys() - PLAYERS_OWN:
-            write_quietly(kept, name, vars(bus).get(name, getattr(usual, name)))
+            write_quietly(kept, name, rewriter.rewrite(getattr(kept, name), vars(bus).get(name, getattr(usual, name))))
     tree.publish()
     if setup.max_voices:
         audio.max_voices = setup.max_voices
-    if setup.space and setup.space != audio.space:
-        if type(setup.space) is not type(audio.space):
-            audio.settings.doppler_scale = setup.space.doppler_scale
-        audio.space = setup.space
+    if space := setup.space:
+        if type(space) is not type(audio.space):
+            audio.settings.doppler_scale = space.doppler_scale
+        elif keep_view and isinstance(space, Space2D) and isinstance(audio.space, Space2D):
+            space.view = audio.space.view  # the player's window doesn't go back to its old size
+        audio.space = rewriter.rewrite(audio.space, space)
     for name, value in vars(setup.settings).items() if setup.settings else ():
         setattr(audio.settings, name, value)
 
 
 def _targets(plan: Plan, onto: Onto) -> list[int | None]:
     if isinstance(onto, bool):
-        return [s.id if onto and s.id is not None and esper.entity_exists(s.id) else None for s in plan.entities]
+        return _namesakes(plan) if onto else [None] * len(plan.entities)
     keys = {key for saved in plan.entities for key in (saved.name, saved.id) if key is not None}
     for key, entity in onto.items():
         if key not in keys:
@@ -115,6 +124,18 @@ def _targets(plan: Plan, onto: Onto) -> list[int | None]:
     if len(taken := [target for target in targets if target is not None]) > len(set(taken)):
         raise SceneError("onto: two of the scene's entities would go onto the same one")
     return targets
+
+
+def _namesakes(plan: Plan) -> list[int | None]:
+    """By tag, or else by id. Ids shift when a level is built in another order, so no name gives way to one."""
+    tags = {entity: esper.component_for_entity(entity, SceneTag).name for entity in entities_with([SceneTag])}
+    named = {name: entity for entity, name in tags.items() if name is not None}
+
+    def namesake(saved: Any) -> int | None:
+        is_free = saved.id is not None and esper.entity_exists(saved.id) and tags.get(saved.id) is None
+        return named.get(saved.name, saved.id if is_free else None)
+
+    return list(map(namesake, plan.entities))
 
 
 def _strip(entity: int, classes: Any) -> None:
@@ -151,23 +172,11 @@ def _splice(audio: AudioSystem, world: World) -> None:
     engine.sounds.publish()
 
 
-def _put_onto(entity: int, saved: Any, before: dict[Any, Any], audio: AudioSystem, rewritten: set[int]) -> int:
-    """The objects that the entity had are kept and rewritten, as the game may hold on to them."""
+def _put_onto(entity: int, saved: Any, before: dict[Any, Any], audio: AudioSystem, rewriter: Rewriter) -> int:
     own_type = audio.engine.poses.own_type
     for cls, value in saved.components.items():
-        old = before.get(cls)
-        if cls is Transform and old is None and own_type in before:
-            continue
-        if isinstance(old, Component) and id(old) not in rewritten:
-            rewritten.add(id(old))
-            if cls is Transform:
-                old.position.xyz, old.rotation = value.position, value.rotation  # type: ignore[attr-defined]
-            else:
-                for name in vars(old).keys() & value.kinds.keys():
-                    del vars(old)[name]
-                vars(old).update(vars(value))
-            value = old
-        esper.add_component(entity, value, type_alias=cls)
+        if cls is not Transform or Transform in before or own_type not in before:
+            esper.add_component(entity, rewriter.rewrite(before.get(cls), value), type_alias=cls)
     if saved.name is not None:
         esper.add_component(entity, SceneTag(saved.name))
     return entity

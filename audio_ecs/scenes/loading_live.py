@@ -20,8 +20,7 @@ from audio_ecs.systems.events import EndReason
 from audio_ecs.systems.footsteps import Gait
 from audio_ecs.systems.membership import record_of
 from audio_ecs.systems.music.deck import Deck
-from audio_ecs.systems.music.player import Bookmark, Change
-from audio_ecs.systems.music.repertoire import Entry
+from audio_ecs.systems.music.repertoire import Bookmark, Change, Entry
 from audio_ecs.systems.sound import Sound
 from audio_ecs.systems.sounds import clip_key
 from audio_ecs.systems.world import World

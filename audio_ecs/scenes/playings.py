@@ -123,6 +123,8 @@ class Restorer:
         sounds.waiting[run.row] = run
         if state.cue in sounds.cues.by_name:
             sounds.cues.history(state.cue or "").runs[run] = None
+            played = (state.playhead or 0.0) / (sound.pitch * run.pitch_scale or 1.0)
+            run.due = sounds.pool.renderer.time + (state.wait or -played)
         self._restored.append((run, state))
         return run
 

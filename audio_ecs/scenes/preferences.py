@@ -19,11 +19,10 @@ class _Preferences(Section):
 
 def save_preferences(path: PathOrName, audio: AudioSystem) -> None:
     """Write each bus's `user_volume`, and the settings `device`, `hrtf`, `mono` and `latency_offset`."""
-    volumes = audio.mixer.tree.awaited_volumes | {bus.name: bus.user_volume for bus in audio.mixer.buses}
     with naming(path) as file:
-        write_json(
-            file, {"settings": {name: getattr(audio.settings, name) for name in PREFERENCES}, "volumes": volumes}
-        )
+        settings = {name: getattr(audio.settings, name) for name in PREFERENCES}
+        volumes = audio.mixer.tree.awaited_volumes | {bus.name: bus.user_volume for bus in audio.mixer.buses}
+        write_json(file, {"settings": settings, "volumes": volumes})
 
 
 def load_preferences(path: PathOrName, audio: AudioSystem) -> bool:

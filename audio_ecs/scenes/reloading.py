@@ -13,6 +13,7 @@ from audio_ecs.components.spatial import Transform
 from audio_ecs.scenes.format import AUDIO_COMPONENTS
 from audio_ecs.scenes.loading import apply_setup, create, remove
 from audio_ecs.scenes.reading import Plan
+from audio_ecs.scenes.rewriting import Rewriter
 from audio_ecs.systems.audio_system import AudioSystem
 from audio_ecs.systems.membership import Record, is_alive
 from audio_ecs.systems.sound import Sound
@@ -50,7 +51,7 @@ def reconcile(plan: Plan, audio: AudioSystem, earlier: list[tuple[int, Record]])
             if index not in matches and (candidates := alike.get(likeness(saved.name, saved.components))):
                 matches[index] = candidates.popleft()
 
-    apply_setup(plan, audio)
+    apply_setup(plan, audio, Rewriter(), keep_view=False)
     audio.engine.sounds.swap_clips({clip.name for clip in plan.clips})
     for entity in old.keys() - matches.values():
         remove(entity, audio)
@@ -67,7 +68,7 @@ def _update(entity: int, record: Record, saved: Any, sound: Sound | None, audio:
     for cls, value in wanted.items():
         current = record.get(cls)
         if not isinstance(current, Component):
-            esper.add_component(entity, value)
+            esper.add_component(entity, Rewriter().rewrite(current, value))
             continue
         names = set(value.kinds)
         if sound and cls is AudioSource:

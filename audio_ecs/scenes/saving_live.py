@@ -18,8 +18,7 @@ from audio_ecs.scenes.playings import capture, glide_of, set_unless_usual, state
 from audio_ecs.systems.audio_system import AudioSystem
 from audio_ecs.systems.membership import Member, is_alive
 from audio_ecs.systems.music.deck import StemSound
-from audio_ecs.systems.music.player import Bookmark, Change
-from audio_ecs.systems.music.repertoire import Entry
+from audio_ecs.systems.music.repertoire import Bookmark, Change, Entry
 from audio_ecs.systems.sound import Run
 from audio_ecs.systems.world import World
 
@@ -61,7 +60,7 @@ def capture_live(audio: AudioSystem, world: World, encoder: Encoder, rename: Ren
     _note_music(audio, world, live, stems, rename)
     _note_entities(audio, world, live)
     for name, history in sounds.cues.histories.items():
-        since = max(live.time - history.last_start, 0.0)
+        since = live.time - history.last_start
         live.cues[name] = saved.CueState(history.last_picks, since if since < math.inf else None)
     return live
 

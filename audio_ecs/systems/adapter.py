@@ -65,7 +65,7 @@ class Poses:
         assert self.adapter
         try:
             positions: list[Any] = list(map(self.adapter.position, anchors))
-            return [glm.vec3(p[0], p[1], p[2] if len(p) > 2 else 0) for p in positions]
+            return [glm.vec3(p[0], p[1], 0) if len(p) == 2 else _as_vector(p) for p in positions]
         except Exception:
             return [self.position(anchor) for anchor in anchors]
 

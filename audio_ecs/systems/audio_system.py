@@ -23,6 +23,7 @@ from audio_ecs.mixer.desk import Mixer
 from audio_ecs.output.base import Output
 from audio_ecs.output.device import DeviceOutput
 from audio_ecs.output.offline import OfflineOutput
+from audio_ecs.sealed import Sealed
 from audio_ecs.systems.adapter import PositionFrom
 from audio_ecs.systems.console import Console
 from audio_ecs.systems.engine import Engine
@@ -42,7 +43,7 @@ _POSITION = Coordinates()
 _SEED = Whole(-(2**63), 2**64)
 
 
-class AudioSystem(esper.Processor):
+class AudioSystem(Sealed, esper.Processor):
     """Plays the audio components of whichever esper world is current. Add it last: `priority=-100`.
 
     Args:
@@ -62,6 +63,8 @@ class AudioSystem(esper.Processor):
         footsteps: For reporting stairs, jumps and landings.
         acoustics: Rooms, walls and the head.
     """
+
+    _advice = "see audio.settings, and for volumes audio.mixer.bus(name)"
 
     def __init__(
         self,
@@ -106,6 +109,7 @@ class AudioSystem(esper.Processor):
             self._housekeeper = Housekeeper(engine, output, self._startup, pipeline.between_ticks)
             self._housekeeper.start()
             atexit.register(self.close)
+        self._seal()
 
     @property
     def output(self) -> Output:
@@ -257,8 +261,7 @@ class AudioSystem(esper.Processor):
 
     def sounds(self, bus: str | None = None, *, loops_only: bool = False) -> list[Sound]:
         """The sounds that have yet to end: all, or those on a bus and its descendants, or the loops alone."""
-        with self.engine.lock:
-            return [run.sound for run in self._runs(bus, loops_only) if run.sound.run is run]
+        return [sound for sound in self._handles(bus, loops_only) if not sound._lined_up]
 
     def count(self, bus: str | None = None, *, loops_only: bool = False) -> int:
         """How many `sounds` there are."""
@@ -270,7 +273,7 @@ class AudioSystem(esper.Processor):
 
     def resume(self, bus: str | None = None, *, loops_only: bool = False) -> None:
         """Undo `pause`. A sound that has its own `paused` set stays so."""
-        self.engine.sounds.set_group_pause(self.sounds(bus, loops_only=loops_only), False)
+        self.engine.sounds.set_group_pause(self._handles(bus, loops_only), False)
 
     def stop(self, bus: str | None = None, *, loops_only: bool = False, fade_out: float | None = None) -> None:
         """Stop these `sounds`, each with its own `fade_out` unless one is given."""
@@ -294,13 +297,13 @@ class AudioSystem(esper.Processor):
         with self.engine.lock:
             if isinstance(sound, Sound):
                 return explain(self.engine, sound)
-            try:
-                self.pipeline.settle()
-                return explain(self.engine, self.sound(sound))
-            except AudioValueError:
-                players = self.pipeline.director.players.values()
-                error = next((player.last_error for player in players if player.entity == sound), None)
-                return explain_absence(checked("entity", Whole(0, 2**63), sound), error)
+            entity, world = checked("entity", Whole(0, 2**63), sound), self.pipeline.settle()
+            source = self.pipeline.sync.sound_of(world, entity)
+            found = source or self.pipeline.director.sound_of(world, entity)
+            error = None if source else self.pipeline.director.error_of(entity)
+            if found and (found.active or not error):
+                return explain(self.engine, found)
+            return explain_absence(entity, error)
 
     def console(self, line: str) -> str:
         """The reply to a line typed at the game's console. `audio_help` lists the commands."""
@@ -349,6 +352,10 @@ class AudioSystem(esper.Processor):
         family, runs = None if bus is None else self.mixer.tree.family(bus), self.engine.sounds.runs.values()
         return [r for r in runs if (family is None or r.sound.bus in family) and (r.sound.loop or not loops_only)]
 
+    def _handles(self, bus: str | None, loops_only: bool) -> list[Sound]:
+        with self.engine.lock:
+            return [run.sound for run in self._runs(bus, loops_only) if run.sound.run is run]
+
     def _group(self, bus: str | None, loops_only: bool, fade_out: float | None) -> list[Sound]:
         """A sound that restarted may still be fading from before. No handle reaches that, so it stops here."""
         with self.engine.lock:
@@ -356,7 +363,7 @@ class AudioSystem(esper.Processor):
             for run in self._runs(bus, loops_only):
                 if run.sound.run is not run and fade_out is not None:
                     self.engine.sounds.stop_run(run, EndReason.STOPPED, fade_out)
-            return self.sounds(bus, loops_only=loops_only)
+            return self._handles(bus, loops_only)
 
     def _follow(self, sound: Sound, entity: int, at: VectorLike | None) -> None:
         if at is not None:

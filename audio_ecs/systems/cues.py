@@ -80,18 +80,22 @@ class Cues(MutableMapping[str, Cue]):
                 write_quietly(source, name, value)
 
     def admit(self, name: str, run: Run, now: float) -> list[Run] | None:
-        """The runs that must make way for this one, or None if it is refused."""
-        cue, history = self.by_name[name], self.history(name)
-        if now - history.last_start < cue.cooldown - 1e-9:
-            return None
+        """The runs that must make way for this one, or None if it is refused. Limits count from when each starts."""
+        cue, history, source = self.by_name[name], self.history(name), run.sound.source
+        run.due = due = max(now, (now if source.start_at is None else source.start_at) + source.delay)
         excess: list[Run] = []
-        if cue.max_instances:
+        if cue.cooldown or cue.max_instances:
             going = [old for old in history.runs if old.sound.run is old and old.reason is EndReason.FINISHED]
-            excess = going[: max(0, len(going) + 1 - cue.max_instances)]
+            starts = [history.last_start, *(old.due for old in going)]
+            if any(abs(due - start) < cue.cooldown - 1e-9 for start in starts):
+                return None
+            if cue.max_instances:
+                rivals = [old for old in going if max(due, old.due) <= now or _overlaps(old, due)]
+                excess = rivals[: max(0, len(rivals) + 1 - cue.max_instances)]
             if excess and cue.when_full is WhenFull.REFUSE:
                 return None
             history.runs = WeakKeyDictionary(dict.fromkeys([*going, run]))
-        history.last_start = now
+        history.last_start = due
         return excess
 
     def pick(self, name: str, switch: str | None = None, run: Run | None = None) -> str:
@@ -128,6 +132,14 @@ class Cues(MutableMapping[str, Cue]):
         picks[key] = index % count
         variant = variants[index % count]
         return variant if type(variant) is str else str(AudioSource.check_field("clip", variant))
+
+
+def _overlaps(old: Run, due: float) -> bool:
+    """Whether it would sound together with one of its own length that starts then."""
+    source = old.sound.source
+    if source.loop or source.paused or old.clip is None:
+        return True
+    return abs(due - old.due) * source.pitch * old.pitch_scale < old.clip.duration
 
 
 def take_back_defaults(source: AudioSource, lent: dict[str, Any] | None) -> None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import esper
 
 from audio_ecs.components.music import MusicState
+from audio_ecs.dsp.ramp import Ramp
 from audio_ecs.mixer.choosing import INAUDIBLE
 from audio_ecs.mixer.placing import SILENT_AT
 from audio_ecs.mixer.playback import Playback, fade_power
@@ -67,6 +68,8 @@ def explain(engine: Engine, sound: Sound) -> Explanation:
     if run is None or run.error:
         if sound.last_error:
             return Explanation(subject, "failed", f"it failed to load or play: {sound.last_error}")
+        if sound.refused:
+            return Explanation(subject, "stopped", "its cue refused it: see the cue's cooldown and max_instances")
         return Explanation(subject, "stopped", "it is not playing: it has finished, was stopped or was never started")
     if not engine.renderer.running:
         return Explanation(subject, "waiting", "audio_ecs is compiling, as this is the first launch")
@@ -81,10 +84,11 @@ def explain(engine: Engine, sound: Sound) -> Explanation:
     state = "paused" if playback.paused else "waiting" if playback.wait else "virtual" if row.slot == NOBODY else "real"
     reason = (
         _why_standing(engine, sound, playback)
-        or _why_no_gain(engine, sound)
+        or _why_no_gain(engine, sound, playback)
         or (_why_unheard_there(row) if placed else None)
         or _why_no_voice(engine, run, row, math.prod(gains.values()))
         or _why_no_output(engine)
+        or _why_still_silent(sound, playback, gains)
     )
     distance = row.hearing.distance if placed and row.hearing.listener != NOBODY else None
     return Explanation(subject, state, reason, gains, distance, playback.pitch.target)
@@ -99,8 +103,10 @@ def explain_absence(entity: int, error: str | None) -> Explanation:
         reason = "it has no AudioSource or MusicState"
     elif record[MusicState].track is None:
         reason = "its MusicState names no track"
+    elif error:
+        return Explanation(f"entity {entity}", "failed", f"its music failed to load: {error}")
     else:
-        reason = f"its music failed to load: {error}" if error else "its music has ended, or a newer MusicState plays"
+        reason = "its music has ended, or a newer MusicState plays"
     return Explanation(f"entity {entity}", "stopped", reason)
 
 
@@ -115,7 +121,7 @@ def _gains(engine: Engine, sound: Sound, row: Row, playback: Playback, placed: b
         state = engine.renderer.buses[engine.mixer.tree.node(bus.name).index]
         volume = state.levels.volume
         name = bus.name if bus.parent is None else f"bus {bus.name}"
-        gains[name] = (volume.value if volume.frames > engine.pool.state.glide else volume.target) * state.trim.target
+        gains[name] = (volume.value if _is_fading(engine, volume) else volume.target) * state.trim.target
         if bus.ducking:
             gains[f"{bus.name} ducking"] = state.levels.duck
     return gains
@@ -136,16 +142,29 @@ def _why_standing(engine: Engine, sound: Sound, playback: Playback) -> str | Non
     return "its pitch is 0" if sound.pitch == 0 else None
 
 
-def _why_no_gain(engine: Engine, sound: Sound) -> str | None:
+def _why_no_gain(engine: Engine, sound: Sound, playback: Playback) -> str | None:
     tree = engine.mixer.tree
     for bus in tree.lineage(sound.bus) if sound.bus in tree.nodes else ():
-        if bus.muted:
+        fading = _is_fading(engine, engine.renderer.buses[tree.node(bus.name).index].levels.volume)
+        if bus.muted and not fading:
             return f"bus {bus.name!r} is muted"
         if bus.name in tree.silenced_by_solo():
             return f"bus {bus.name!r} is not soloed, and {next(b.name for b in tree.buses().values() if b.solo)!r} is"
-        if not bus.volume * bus.user_volume:
+        if not (bus.user_volume and (bus.volume or fading)):
             return f"bus {bus.name!r} has its {'volume' if bus.user_volume else 'user_volume'} at 0"
-    return "its volume is 0" if sound.volume == 0 else None
+    return "its volume is 0" if sound.volume == 0 and not _is_fading(engine, playback.volume) else None
+
+
+def _is_fading(engine: Engine, volume: Ramp) -> bool:
+    """Rather than gliding over one tick."""
+    return volume.frames > engine.pool.state.glide
+
+
+def _why_still_silent(sound: Sound, playback: Playback, gains: dict[str, float]) -> str | None:
+    if gains["fade"] < _MUFFLED and not playback.stopping:
+        hint = "" if playback.begun else "; is the AudioSystem being processed in this world?"
+        return f"it is at the start of a fade-in of {sound.fade_in:g} seconds{hint}"
+    return None
 
 
 def _why_unheard_there(row: Row) -> str | None:

@@ -1,5 +1,6 @@
 """The handle on one sound."""
 
+import math
 from typing import TYPE_CHECKING, Any
 
 from pyglm import glm
@@ -35,6 +36,7 @@ class Run:
     announced = True  # by an event at its end
     volume_scale = 1.0  # from a cue
     pitch_scale = 1.0
+    due = -math.inf  # when it starts, if it came from a cue
     exact = False  # `seek_to` may lie between frames
     restored = False  # from a saved game, and yet to have its first tick
 
@@ -53,21 +55,23 @@ class Sound(_SourceFields):
         id: A number that no other sound of this `AudioSystem` has.
     """
 
-    # Most sounds leave these at their defaults.
-    entity: int | None = None
-    run: Run | None = None
-    world: World | None = None
-    anchor: Any = None
-    fixed_position: glm.vec3 | None = None
-    group_paused = False
-    is_music = False
-    retired = False
-    playing_when_added = True
-    last_error: str | None = None
-    lent: dict[str, Any] | None = None  # the source's fields that came from its cue
+    # Slots, so that a misspelt field raises and costs nothing.
+    __slots__ = (
+        *("__weakref__", "_sounds", "source", "id", "entity", "run", "world", "anchor", "fixed_position", "lent"),
+        *("group_paused", "is_music", "retired", "playing_when_added", "last_error", "refused"),
+    )
 
     def __init__(self, sounds: "Sounds", source: AudioSource) -> None:
         self.source, self.id, self._sounds = source, next(sounds.ids), sounds
+        self.entity: int | None = None
+        self.run: Run | None = None
+        self.world: World | None = None
+        self.anchor: Any = None
+        self.fixed_position: glm.vec3 | None = None
+        self.lent: dict[str, Any] | None = None  # the source's fields that came from its cue
+        self.last_error: str | None = None
+        self.group_paused = self.is_music = self.retired = self.refused = False
+        self.playing_when_added = True
 
     @property
     def playhead(self) -> float:
@@ -130,6 +134,11 @@ class Sound(_SourceFields):
         before = self.source.volume
         write_quietly(self.source, "volume", volume)
         self._sounds.fade(self, before, seconds)
+
+    @property
+    def _lined_up(self) -> bool:
+        """Whether it is only there to follow another track, which a game needn't know of."""
+        return False
 
     def _write(self, name: str, value: Any) -> None:
         self._sounds.writes.write(self, name, value)

@@ -85,8 +85,7 @@ class Sounds:
             return
         if not source.playing:
             write_quietly(source, "playing", True)
-        if sound.group_paused or sound.last_error:
-            sound.group_paused, sound.last_error = False, None
+        sound.group_paused, sound.refused, sound.last_error = False, False, None
         run, plain = None, type(source.clip) is str and source.clip not in self.cues.by_name
         try:
             if sound.lent or not plain:
@@ -306,11 +305,16 @@ class Sounds:
         if isinstance(key, tuple):
             run.key = tuple(cues.pick(name, switch) for name in key)
         elif isinstance(key, str) and key in cues.by_name:
-            excess = cues.admit(key, run, self.pool.renderer.time)
+            excess = cues.admit(key, run, now := self.pool.renderer.time)
             if excess is None:
+                run.sound.refused = True
                 return False
             for old in excess:
-                self.stop(old.sound, EndReason.STOPPED)
+                if run.due > max(now, old.due):
+                    old.reason = EndReason.STOPPED
+                    self.request_stop(old, old.sound.source.fade_out, at=run.due)
+                else:
+                    self.stop(old.sound, EndReason.STOPPED)
             run.key, row.travels = cues.pick(key, switch, run), cues.by_name[key].travel_time
         return True
 

@@ -16,6 +16,7 @@ from audio_ecs.mixer.warm_up import ZONE_KERNELS
 from audio_ecs.systems.engine import Engine
 from audio_ecs.systems.shapes import Edits, Shapes
 
+_HUSHED_SECONDS = 0.3
 _NO_ROOM = PRESETS[ReverbPreset.NONE]
 
 Weights = list[tuple[int, float]]
@@ -28,6 +29,7 @@ class Zones:
         self._reverb: Reverberator | None = None
         self._room = _NO_ROOM
         self._cause: object = None  # of `_room`
+        self._hushed_until = 0.0
         self._found, self._weights = np.zeros(0, np.int64), np.zeros(0)
 
     def room_at(self, zones: Shapes[ReverbZone], position: glm.vec3) -> ReverbParameters:
@@ -43,6 +45,9 @@ class Zones:
         zones.warn_of_unsound()
         if (cause := (zones, zones.version, places)) != self._cause:
             self._cause, self._room = cause, _blended(zones, places)
+            self._play()
+        if 0 < self._hushed_until <= self._engine.renderer.time:
+            self._hushed_until = 0.0
             self._play()
 
     def _weigh(self, zones: Shapes[ReverbZone], position: glm.vec3) -> Weights:
@@ -61,15 +66,31 @@ class Zones:
         renderer.routing.reverb = plugin(reverberate_callback, self._reverb.state)
         renderer.publish_routing(self._engine.pool.state.glide)
         self._edits.watch(self._engine.settings, self, self._on_setting)
+        self._engine.mixer.tree.on_publish = self._hush_if_muted
 
     def _play(self) -> None:
         assert self._reverb
         room, enabled = self._room, self._engine.settings.reverb
         self._surroundings.reverb = enabled and room.wet * (room.early_level + room.late_level) > 0
-        if enabled:
+        if enabled and not self._hushed_until:
             self._reverb.set(room)
         else:
             self._reverb.hush()
+
+    def _hush_if_muted(self) -> None:
+        """All buses share the tail, so it can only go when every one that fed it has been silenced."""
+        assert self._reverb
+        mixer, renderer = self._engine.mixer, self._engine.renderer
+        since = max(renderer.time - self._reverb.decay_time, 0) * renderer.sample_rate
+        buses = {name: renderer.buses[node.index] for name, node in mixer.tree.nodes.items()}
+        feeders = [name for name, bus in buses.items() if bus.sent_until > since]
+        fading = any(bus.levels.volume.frames > self._engine.pool.state.glide for bus in buses.values())
+        if feeders and not fading and not any(map(mixer.effective_volume, feeders)):
+            self._hushed_until = renderer.time + _HUSHED_SECONDS
+            self._play()
+        elif self._hushed_until:
+            self._hushed_until = 0.0
+            self._play()
 
     def _on_setting(self, name: str) -> None:
         if name == "reverb":

@@ -11,6 +11,7 @@ from audio_ecs.components.kinds import Choice, Part, PathOrName, Text, Whole
 from audio_ecs.components.music import Piece, Sync, Track
 from audio_ecs.components.source import AudioSource
 from audio_ecs.errors import ClipError
+from audio_ecs.sealed import Sealed
 from audio_ecs.systems.engine import Engine
 from audio_ecs.systems.music.deck import Deck
 from audio_ecs.systems.music.director import Director
@@ -21,14 +22,17 @@ from audio_ecs.systems.sounds import clip_key
 P = TypeVar("P", bound=Piece)
 
 
-class Music:
+class Music(Sealed):
     """A `MusicState` says what plays. What is read here is what the player hears, on the music bus.
 
     Beats and bars count from 0, and go back with the track's loop.
     """
 
+    _advice = "a MusicState has the track, volume and paused"
+
     def __init__(self, engine: Engine, director: Director, bus: str | None = None) -> None:
         self._engine, self._director, self._bus = engine, director, bus
+        self._seal()
 
     def on(self, bus: str) -> "Music":
         """The same controls, for the `MusicState` on another bus."""
@@ -58,7 +62,7 @@ class Music:
             for player in self._director.players.values():
                 for deck in player.decks:
                     if name in (deck.entry.programme, deck.entry.track):
-                        deck.stems[0].stop(player.state.crossfade)
+                        deck.stop(player.state.crossfade)
 
     @property
     def track(self) -> str | None:
@@ -103,6 +107,8 @@ class Music:
             sound = sounds.new(source)
             sound.is_music = True
             sounds.start(sound, wait_for_clip=True)
+            if player and (deck := player.current):
+                player.stingers.add(sound, when, deck)
         return sound
 
     def next(self) -> None:

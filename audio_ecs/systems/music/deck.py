@@ -26,13 +26,26 @@ if TYPE_CHECKING:
 _SAME_BEAT_SECONDS = 0.005
 """A beat this near to a loop's end is the one at its start."""
 _SHIFT_FRAMES = 16
+ON_THE_BEAT = 0.001
+"""Seconds by which something scheduled may be off before it is moved."""
 
 
 class StemSound(Sound):
-    """Whatever the game does to one stem is done to them all, from the same sample."""
+    """Whatever the game does to one stem is done to them all, from the same sample.
 
-    is_music = True
+    Pausing or stopping the current track also takes in the one that is fading out, and those that are to come.
+    """
+
+    __slots__ = ("deck",)
     deck: "Deck"
+
+    @property
+    def _lined_up(self) -> bool:
+        return not self.deck.begun and self.deck.overlap is not None
+
+    def _all_the_music(self) -> list["StemSound"]:
+        player = self.deck.player
+        return [stem for deck in (player.decks if player.is_led_by(self.deck) else [self.deck]) for stem in deck.stems]
 
     def _write(self, name: str, value: Any) -> None:
         if name in ("clip", "on_finish"):
@@ -42,18 +55,21 @@ class StemSound(Sound):
                 if not (self.playing or self._sounds.closed):
                     self.deck.player.replay(self.deck)
                 return
-            for stem in [self] if name == "volume" else self.deck.stems:
+            if name == "playing":
+                self.stop()
+                return
+            for stem in [self] if name == "volume" else self._all_the_music() if name == "paused" else self.deck.stems:
                 self._sounds.writes.write(stem, name, value)
 
     def resume(self) -> None:
         with self._sounds.batch():
-            self._sounds.set_group_pause(list(self.deck.stems), False)
+            self._sounds.set_group_pause(list(self._all_the_music()), False)
             self.paused = False
 
     def stop(self, fade_out: float | None = None) -> None:
         with self._sounds.batch():
-            for stem in self.deck.stems:
-                Sound.stop(stem, fade_out)
+            player = self.deck.player
+            (player if player.is_led_by(self.deck) else self.deck).stop(fade_out)
 
     def restart(self) -> None:
         with self._sounds.batch():
@@ -125,7 +141,7 @@ class Deck:
 
     def add_stem(self, source: AudioSource, entity: int | None) -> StemSound:
         stem = StemSound(self._sounds, source)
-        stem.deck, stem.entity = self, entity
+        stem.deck, stem.entity, stem.is_music = self, entity, True
         self.stems.append(stem)
         return stem
 
@@ -182,6 +198,16 @@ class Deck:
         for run in self.live_runs():
             run.reason = reason
             self._sounds.request_stop(run, seconds, math.nan if self.paused else time)
+
+    def stop(self, fade_out: float | None) -> None:
+        for stem in self.stems:
+            Sound.stop(stem, fade_out)
+
+    def lift_pauses(self) -> None:
+        """Undo `audio.pause` and a handle's, which leaves only the state's."""
+        self._sounds.set_group_pause(list(self.stems), False)
+        for stem in self.stems:
+            self._sounds.writes.write(stem, "paused", self.player.state.paused)
 
     def cancel(self) -> None:
         """Withdraw it before it begins, with no event."""

@@ -54,10 +54,10 @@ class Director:
             player.observe()
             if bus in self.governors and self.governors[bus] != governors.get(bus):
                 self.governors[bus][1].state = player.bookmark()
-        self.governors = governors
+        former, self.governors = self.governors, governors
         for bus, (_, member) in governors.items():
             bookmark, member.state = member.state, None
-            self.player(bus).follow(member.component, member.entity, bookmark)
+            self.player(bus).follow(member.component, member.entity, bookmark, former.get(bus) != governors[bus])
         for bus, player in self.players.items():
             if bus not in governors:
                 player.release()
@@ -78,7 +78,7 @@ class Director:
         if player := self.players.pop(bus, None):
             player.release()
             for deck in player.decks:
-                deck.stems[0].stop(0)
+                deck.stop(0)
             self.player(bus)  # to tell that the track has gone
 
     def carry_on(self) -> None:
@@ -100,6 +100,10 @@ class Director:
             if home is world and member.entity == entity and player.decks:
                 return (player.current or player.decks[0]).stems[0]
         return None
+
+    def error_of(self, entity: int) -> str | None:
+        """Why the last track that it asked for couldn't be played."""
+        return next((player.last_error for player in self.players.values() if player.entity == entity), None)
 
     def announce(self) -> None:
         """After the tick's mixing: tell of the tracks and beats that have reached the ears."""

@@ -3,14 +3,14 @@
 import itertools
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from audio_ecs.components.music import MusicState, Sync, Track
 from audio_ecs.components.source import AudioSource
 from audio_ecs.errors import AudioError
 from audio_ecs.systems.events import EndReason
-from audio_ecs.systems.music.deck import Deck, fetch_stems
-from audio_ecs.systems.music.repertoire import Entry, Repertoire
+from audio_ecs.systems.music.deck import ON_THE_BEAT, Deck, fetch_stems
+from audio_ecs.systems.music.repertoire import Bookmark, Change, Entry, Repertoire
+from audio_ecs.systems.music.stingers import Stingers
 from audio_ecs.systems.sounds import Sounds
 
 _LINED_UP_SECONDS = 4.0
@@ -20,26 +20,7 @@ _FARTHEST_SECONDS = 1e6
 """At a pitch near 0, a track's end is later than the clock can count."""
 _KEPT_SECONDS = 1.0
 _REVISION_FADE = 0.05
-_ON_THE_BEAT = 0.001
 _MOST_BEATS_IN_A_BAR = 65
-
-
-class Change(NamedTuple):
-    """A transition that has yet to be scheduled, as its clips may be loading."""
-
-    entry: Entry | None
-    crossfade: float
-    sync: Sync = Sync.NOW
-    offset: float = 0.0
-    afresh: bool = False  # even if the same track is playing
-
-
-class Bookmark(NamedTuple):
-    """Where a `MusicState` had got to when another took over its bus."""
-
-    entry: Entry
-    position: float
-    seed: int
 
 
 class _Loading(Exception):
@@ -56,6 +37,7 @@ class Player:
         self.seed = 0
         self.change: Change | None = None
         self.decks: list[Deck] = []
+        self.stingers = Stingers(sounds, self.time_for)
         self._unplayable: Entry | None = None
         self.last_error: str | None = None
         self._failures = 0
@@ -89,9 +71,16 @@ class Player:
                 d for d in self.decks if not d.over or (d.begun and (d is last or d.ends > recent or d.live_runs()))
             ]
 
-    def follow(self, state: MusicState, entity: int, bookmark: Bookmark | None = None) -> None:
+    def follow(self, state: MusicState, entity: int, bookmark: Bookmark | None, is_new: bool) -> None:
+        """A state that `is_new` to this bus is heard, whatever stopped or paused the music before it."""
         self.state, self.entity = state, entity
         wish = self._repertoire.wish_of(state)
+        if is_new and wish and wish.programme == self.programme:
+            if self.change or any(d.entry.programme == self.programme and d.live_runs() for d in self.decks):
+                for deck in self.decks:
+                    deck.lift_pauses()
+            else:
+                self.programme = None
         if wish and wish.programme != self.programme:
             self.programme, entry, offset = wish.programme, None, 0.0
             if bookmark and bookmark.entry.programme == wish.programme:
@@ -120,6 +109,20 @@ class Player:
         """Fade out, as no state is left."""
         if self.programme:
             self.programme, self.change = None, Change(None, self.state.crossfade)
+
+    def is_led_by(self, deck: Deck) -> bool:
+        self.observe()
+        return not deck.over and deck is (self.current or next(iter(self.decks), None))
+
+    def stop(self, fade_out: float | None) -> None:
+        """Stop all that plays, and withdraw all that is to come."""
+        self.change, leader = None, self.current or self.decks[0]
+        for deck in list(self.decks):
+            if deck.begun or deck is leader:
+                deck.stop(fade_out)
+            else:
+                deck.cancel()
+                self.decks.remove(deck)
 
     def bookmark(self) -> Bookmark | None:
         deck = self.current
@@ -155,6 +158,7 @@ class Player:
                     pass
         except _Loading:
             pass
+        self.stingers.retime(self.soonest)
 
     def replay(self, deck: Deck) -> None:
         """Start a deck that was stopped or has finished over again, unless the music has moved on."""
@@ -163,6 +167,8 @@ class Player:
             self._cancel_waiting()
             deck.rewind()
             self._start(self.decks.pop(self.decks.index(deck)), self.soonest, 0.0, 0.0, joins=False)
+        elif deck is self.current and deck.halted and deck is self.decks[-1] and not self.change:
+            self.skip(0)  # it was stopped on the way to another track
 
     def overdue(self) -> Change | None:
         """The track that should be playing by now, if the last has ended before it was loaded."""
@@ -244,6 +250,8 @@ class Player:
             if adopted is not self.decks[-1]:
                 self.decks.append(self.decks.pop(self.decks.index(adopted)))
                 adopted.begins, adopted.announced = time, adopted.elapsed_at(time)
+            if adopted.state is not self.state:
+                adopted.lift_pauses()
             self._hand_over(adopted)
             adopted.follow_state()
         elif deck:
@@ -310,9 +318,7 @@ class Player:
         time = self.decks[self.decks.index(before) + 1].begins if before in self.decks[:-1] else before.leaves_at
         if before is not self.current or before.over or before.halted:
             self._synced = None
-        elif (
-            not before.paused and self.soonest < time < math.inf and abs(before.time_at(elapsed) - time) > _ON_THE_BEAT
-        ):
+        elif not before.paused and self.soonest < time < math.inf and abs(before.time_at(elapsed) - time) > ON_THE_BEAT:
             self.change = change._replace(afresh=True)
 
     def _drop_mistimed(self) -> None:

@@ -23,6 +23,24 @@ class Wish(NamedTuple):
     sync: Sync
 
 
+class Change(NamedTuple):
+    """A transition that has yet to be scheduled, as its clips may be loading."""
+
+    entry: Entry | None
+    crossfade: float
+    sync: Sync = Sync.NOW
+    offset: float = 0.0
+    afresh: bool = False  # even if the same track is playing
+
+
+class Bookmark(NamedTuple):
+    """Where a `MusicState` had got to when another took over its bus."""
+
+    entry: Entry
+    position: float
+    seed: int
+
+
 class Repertoire:
     def __init__(self, warnings: Warnings) -> None:
         self._warnings = warnings
