@@ -27,20 +27,24 @@ class Anchors:
 
     def attach(self, index: int, row: Row, anchor: Any, source: AudioSource) -> None:
         """Poll this row's anchor, if it has one, and its source's vectors."""
-        self.detach(index)
-        wanted: list[tuple[Roster[Any], Any]] = []
+        if index in self._enrolled:
+            self.detach(index)
+        rosters = self._enrolled[index] = []
         if anchor is not None:
-            wanted.append((self._own if self._poses.is_own(anchor) else self._transforms, anchor))
-            if source.offset is not None or source.cone_inner < 360:
-                wanted.append((self._turned, anchor))
+            rosters.append(self._own if self._poses.is_own(anchor) else self._transforms)
+            rosters[0].put(index, anchor)
+        if not POLLED_FIELDS.isdisjoint(vars(source)):
+            self._attach_vectors(index, row, anchor, source)
+
+    def _attach_vectors(self, index: int, row: Row, anchor: Any, source: AudioSource) -> None:
+        wanted = [(roster, getattr(source, name)) for name, roster in self._vectors.items()]
+        if source.offset is not None or source.cone_inner < 360:
+            wanted.append((self._turned, anchor))
         row.has_offset, row.has_direction = source.offset is not None, source.direction is not None
         row.pose.has_velocity = source.velocity is not None
-        for name, roster in self._vectors.items():
-            if (vector := getattr(source, name)) is not None:
-                wanted.append((roster, vector))
-        if wanted:
-            self._enrolled[index] = [roster for roster, _ in wanted]
-            for roster, item in wanted:
+        for roster, item in wanted:
+            if item is not None:
+                self._enrolled[index].append(roster)
                 roster.put(index, item)
 
     def detach(self, index: int) -> None:
