@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from audio_files import WAV_SAMPLE_FORMATS, encode, riff_chunk, tone, wav_bytes, write_mp3, write_ogg, write_wav
 
-from audio_ecs.assets.decode import open_reader
+from audio_ecs.assets.decoding.decode import open_reader
 from audio_ecs.errors import AudioValueError, ClipError
 
 RATE = 48_000
@@ -234,7 +234,7 @@ def test_truncation_is_reported_on_opening(encoded, name):
 def test_without_pyav(encoded, monkeypatch, name):
     path = encoded(name)
     monkeypatch.setitem(sys.modules, "av", None)
-    monkeypatch.delitem(sys.modules, "audio_ecs.assets.pyav", raising=False)
+    monkeypatch.delitem(sys.modules, "audio_ecs.assets.decoding.pyav", raising=False)
     if name in NEEDS_PYAV:
         with pytest.raises(ClipError, match=f"the clip.*{name}.*pip install av"):
             decoded(path)

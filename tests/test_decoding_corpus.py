@@ -10,7 +10,7 @@ import soxr
 from kit import DELAY
 
 from audio_ecs import OfflineOutput
-from audio_ecs.assets.decode import open_reader
+from audio_ecs.assets.decoding.decode import open_reader
 from audio_ecs.errors import ClipError
 from audio_ecs.testing import level_db
 

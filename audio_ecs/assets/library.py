@@ -12,7 +12,7 @@ from typing import TypeAlias
 from numpy.typing import ArrayLike
 
 from audio_ecs.assets.clip import Clip, StreamedData
-from audio_ecs.assets.decode import open_reader
+from audio_ecs.assets.decoding.decode import open_reader
 from audio_ecs.assets.procedural import synthesize
 from audio_ecs.assets.reader import Reader
 from audio_ecs.assets.readers import ArrayReader, JoinedReader, frames_from_array

@@ -2,7 +2,7 @@
 
 import struct
 
-from audio_ecs.assets.encoded import EncodedFile
+from audio_ecs.assets.decoding.encoded import EncodedFile
 
 _EBML = b"\x1aE\xdf\xa3"
 _OTHER_AUDIO = {

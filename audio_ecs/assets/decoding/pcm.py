@@ -7,8 +7,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from audio_ecs.assets.decoder import Decoder
-from audio_ecs.assets.encoded import EncodedFile
+from audio_ecs.assets.decoding.decoder import Decoder
+from audio_ecs.assets.decoding.encoded import EncodedFile
 from audio_ecs.assets.reader import Frames
 
 

@@ -5,17 +5,17 @@ from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
 
-from audio_ecs.assets.aiff import open_aiff
-from audio_ecs.assets.decoder import Decoder, NeedsCodecs
-from audio_ecs.assets.encoded import EncodedFile
-from audio_ecs.assets.flac import FlacDecoder
-from audio_ecs.assets.formats import pyav_format
+from audio_ecs.assets.decoding.aiff import open_aiff
+from audio_ecs.assets.decoding.decoder import Decoder, NeedsCodecs
+from audio_ecs.assets.decoding.encoded import EncodedFile
+from audio_ecs.assets.decoding.flac import FlacDecoder
+from audio_ecs.assets.decoding.formats import pyav_format
+from audio_ecs.assets.decoding.mp3 import Mp3Decoder, starts_with_mpeg_audio
+from audio_ecs.assets.decoding.ogg import open_ogg
+from audio_ecs.assets.decoding.tags import read_tags
+from audio_ecs.assets.decoding.wav import open_wav
 from audio_ecs.assets.loops import tagged_loop
-from audio_ecs.assets.mp3 import Mp3Decoder, starts_with_mpeg_audio
-from audio_ecs.assets.ogg import open_ogg
 from audio_ecs.assets.reader import Reader
-from audio_ecs.assets.tags import read_tags
-from audio_ecs.assets.wav import open_wav
 
 
 def open_reader(source: Path | bytes, label: str) -> Reader:
@@ -71,7 +71,7 @@ def _skip_id3(file: EncodedFile) -> int:
 
 def _open_with_pyav(file: EncodedFile, need: NeedsCodecs) -> Decoder:
     try:
-        from audio_ecs.assets.pyav import PyAvDecoder
+        from audio_ecs.assets.decoding.pyav import PyAvDecoder
     except ImportError:
         raise file.error(f"it is {need.name}, which needs PyAV: run `pip install av` (the `codecs` extra)") from None
     return PyAvDecoder(file, need.name, need.frames)

@@ -4,10 +4,10 @@ import math
 import struct
 from typing import Literal
 
-from audio_ecs.assets.chunks import find_chunk
-from audio_ecs.assets.decoder import Decoder, NeedsCodecs
-from audio_ecs.assets.encoded import EncodedFile
-from audio_ecs.assets.pcm import PcmDecoder, PcmLayout
+from audio_ecs.assets.decoding.chunks import find_chunk
+from audio_ecs.assets.decoding.decoder import Decoder, NeedsCodecs
+from audio_ecs.assets.decoding.encoded import EncodedFile
+from audio_ecs.assets.decoding.pcm import PcmDecoder, PcmLayout
 
 _UNCOMPRESSED: dict[bytes, tuple[Literal["i", "f"], str]] = {
     b"none": ("i", ">"),

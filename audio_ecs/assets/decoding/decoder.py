@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from audio_ecs.assets.encoded import EncodedFile
+from audio_ecs.assets.decoding.encoded import EncodedFile
 from audio_ecs.assets.reader import Frames, Reader
 from audio_ecs.assets.speakers import downmix_matrix
 from audio_ecs.errors import AudioValueError

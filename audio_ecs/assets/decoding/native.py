@@ -5,8 +5,8 @@ from typing import Any
 
 from miniaudio import ffi, lib
 
-from audio_ecs.assets.decoder import Decoder, NeedsCodecs
-from audio_ecs.assets.encoded import EncodedFile
+from audio_ecs.assets.decoding.decoder import Decoder, NeedsCodecs
+from audio_ecs.assets.decoding.encoded import EncodedFile
 from audio_ecs.assets.reader import Frames
 
 

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from miniaudio import ffi, lib
 
-from audio_ecs.assets.encoded import EncodedFile
-from audio_ecs.assets.native import NativeDecoder, floats, owned
+from audio_ecs.assets.decoding.encoded import EncodedFile
+from audio_ecs.assets.decoding.native import NativeDecoder, floats, owned
 from audio_ecs.assets.reader import Frames
 from audio_ecs.assets.speakers import speakers_in_mask
 

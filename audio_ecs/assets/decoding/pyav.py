@@ -12,9 +12,9 @@ from typing import Any
 import av
 import numpy as np
 
-from audio_ecs.assets.decoder import Decoder
-from audio_ecs.assets.encoded import EncodedFile
-from audio_ecs.assets.formats import PYAV_DEMUXERS
+from audio_ecs.assets.decoding.decoder import Decoder
+from audio_ecs.assets.decoding.encoded import EncodedFile
+from audio_ecs.assets.decoding.formats import PYAV_DEMUXERS
 from audio_ecs.assets.reader import Frames
 
 _EVEN_CODECS = ("opus", "aac", "alac")  # their packets usually all hold the same number of frames

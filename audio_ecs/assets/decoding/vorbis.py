@@ -10,10 +10,10 @@ from collections.abc import Iterator
 
 from miniaudio import ffi, lib
 
-from audio_ecs.assets.decoder import NeedsCodecs
-from audio_ecs.assets.encoded import EncodedFile
-from audio_ecs.assets.native import NativeDecoder, floats, owned
-from audio_ecs.assets.ogg_pages import Page, page_at
+from audio_ecs.assets.decoding.decoder import NeedsCodecs
+from audio_ecs.assets.decoding.encoded import EncodedFile
+from audio_ecs.assets.decoding.native import NativeDecoder, floats, owned
+from audio_ecs.assets.decoding.ogg_pages import Page, page_at
 from audio_ecs.assets.reader import Frames
 
 _HEADER_PACKETS = 3

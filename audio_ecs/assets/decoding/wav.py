@@ -3,12 +3,12 @@
 import struct
 from typing import Literal
 
-from audio_ecs.assets.chunks import Chunk, find_chunk, walk_chunks
-from audio_ecs.assets.decoder import Decoder, NeedsCodecs
-from audio_ecs.assets.encoded import EncodedFile
+from audio_ecs.assets.decoding.chunks import Chunk, find_chunk, walk_chunks
+from audio_ecs.assets.decoding.decoder import Decoder, NeedsCodecs
+from audio_ecs.assets.decoding.encoded import EncodedFile
+from audio_ecs.assets.decoding.native import CompressedWavDecoder
+from audio_ecs.assets.decoding.pcm import PcmDecoder, PcmLayout
 from audio_ecs.assets.loops import loop_within
-from audio_ecs.assets.native import CompressedWavDecoder
-from audio_ecs.assets.pcm import PcmDecoder, PcmLayout
 from audio_ecs.assets.speakers import speakers_in_mask
 
 _INTEGER, _FLOAT, _EXTENSIBLE = 1, 3, 0xFFFE

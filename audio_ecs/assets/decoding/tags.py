@@ -2,7 +2,7 @@
 
 from tinytag import TinyTag, TinyTagException
 
-from audio_ecs.assets.encoded import EncodedFile
+from audio_ecs.assets.decoding.encoded import EncodedFile
 
 
 def read_tags(file: EncodedFile) -> dict[str, str]:

@@ -4,7 +4,7 @@ import struct
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from audio_ecs.assets.encoded import EncodedFile
+from audio_ecs.assets.decoding.encoded import EncodedFile
 
 _MAX_CHUNKS = 4096  # or a run of zeros would read as millions of empty chunks
 

@@ -3,7 +3,7 @@
 import struct
 from typing import NamedTuple
 
-from audio_ecs.assets.encoded import EncodedFile
+from audio_ecs.assets.decoding.encoded import EncodedFile
 
 _HEADER = struct.Struct("<6xqI8xB")
 _CAPTURE = b"OggS\0"

@@ -9,9 +9,9 @@ from bisect import bisect_left
 
 from miniaudio import lib
 
-from audio_ecs.assets.encoded import EncodedFile
-from audio_ecs.assets.mpeg_frames import PacketIndex, XingHeader, packet_at, xing_header
-from audio_ecs.assets.native import NativeDecoder, floats, open_in_place
+from audio_ecs.assets.decoding.encoded import EncodedFile
+from audio_ecs.assets.decoding.mpeg_frames import PacketIndex, XingHeader, packet_at, xing_header
+from audio_ecs.assets.decoding.native import NativeDecoder, floats, open_in_place
 from audio_ecs.assets.reader import Frames
 
 _SEARCH_SIZE = 1 << 16

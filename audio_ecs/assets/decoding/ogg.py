@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 
-from audio_ecs.assets.decoder import Decoder, NeedsCodecs
-from audio_ecs.assets.encoded import EncodedFile
-from audio_ecs.assets.flac import FlacDecoder
-from audio_ecs.assets.ogg_pages import last_page, page_at
-from audio_ecs.assets.vorbis import VorbisDecoder
+from audio_ecs.assets.decoding.decoder import Decoder, NeedsCodecs
+from audio_ecs.assets.decoding.encoded import EncodedFile
+from audio_ecs.assets.decoding.flac import FlacDecoder
+from audio_ecs.assets.decoding.ogg_pages import last_page, page_at
+from audio_ecs.assets.decoding.vorbis import VorbisDecoder
 
 
 def open_ogg(file: EncodedFile, start: int, tags: Mapping[str, str]) -> Decoder:
