@@ -141,3 +141,25 @@ def test_explain_says_that_a_cue_refused(audio):
     audio.cues.add("hit", Cue(["beep"], cooldown=1))
     audio.play("hit")
     assert "cooldown" in audio.explain(audio.play("hit")).reason
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_limit_holds_among_sounds_with_any_delays(audio, seed):
+    add_steady(audio)
+    audio.cues.add("hit", Cue(["steady"], max_instances=2))
+    levels = []
+    for delay in np.random.default_rng(seed).choice([0, 0.1, 0.3, 0.7], 30):
+        audio.play("hit", delay=delay, pan=-1, volume=0.1)
+        levels.append(np.median(audio.render(0.05)[:, 0]))
+    assert max(levels) == levels[-1] == pytest.approx(2 * 0.05)
+
+
+def test_a_start_to_come_does_not_hide_the_last_one_from_the_cooldown(audio):
+    add_steady(audio, seconds=0.05)
+    audio.cues.add("hit", Cue(["steady"], cooldown=1))
+    audio.play("hit")
+    audio.render(0.2)
+    later = audio.play("hit", start_at=5)
+    assert not audio.play("hit").playing
+    later.stop(0)
+    assert audio.play("hit", start_at=5).playing

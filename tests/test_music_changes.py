@@ -266,3 +266,25 @@ def test_explain_names_a_track_that_failed_in_place_of_another(audio):
     state.track = "nope.ogg"
     audio.render(0.1)
     assert audio.explain(entity).state == "failed" and "nope.ogg" in audio.explain(entity).reason
+
+
+@pytest.mark.parametrize("meanwhile", ["load", "resume all", "end"])
+def test_a_stinger_waits_for_as_long_as_its_music_is_paused(audio, meanwhile):
+    add_sides(audio)
+    audio.music.add("calm", Track("left", bpm=120))
+    _, state = play("calm", crossfade=0)
+    audio.render(0.5)
+    audio.music.stinger("right", sync="bar")
+    state.paused = True
+    audio.render(2)
+    if meanwhile == "load":
+        scene_from_data(scene_to_data(audio), audio, onto=True)
+    elif meanwhile == "resume all":
+        audio.pause()
+        audio.resume()
+    else:
+        state.track = None
+    assert not audio.render(2)[:, 1].any()
+    state.paused = False
+    heard = [(onset - DELAY) / RATE for onset in onsets(audio.render(2)[:, 1])]
+    assert heard == pytest.approx([] if meanwhile == "end" else [1.5], abs=0.001)

@@ -106,3 +106,43 @@ def test_a_value_that_would_come_back_changed_is_refused(audio, value):
     esper.create_entity(Bag(value))
     with pytest.raises(a.SceneError, match=r"Bag\.anything would load as"):
         scene_to_data(audio)
+
+
+def test_a_games_constants_are_never_overwritten(audio):
+    add_tone(audio, 4000)
+    a.register_component(Bag, audio)
+    sfx, ui, hero = audio.mixer.bus("sfx"), audio.mixer.bus("ui"), esper.create_entity(Bag("sword"))
+    sfx.effects, audio.cues["step"] = [a.LowPass(20_000)], a.Cue(["tone"])
+    saved = scene_to_data(audio)
+    underwater, sneaking, axe = a.LowPass(400), a.Cue(["tone"], volume=0.1), Bag("axe")
+    sfx.effects, ui.effects, audio.cues["step"] = [underwater], [underwater], sneaking
+    esper.add_component(hero, axe)
+    scene_from_data(saved, audio, onto=True)
+    assert (underwater, sneaking, axe) == (a.LowPass(400), a.Cue(["tone"], volume=0.1), Bag("axe"))
+    assert esper.component_for_entity(hero, Bag) == Bag("sword")
+    audio.play("step")
+    assert level_db(audio.render(0.5)[-4800:]) == near(-12.04, 0.1)
+
+
+def test_an_untouched_effect_on_two_buses_stays_live_on_both(audio):
+    audio.mixer.bus("sfx").effects, audio.mixer.bus("ui").effects = [sweep := a.LowPass(20_000)], [sweep]
+    scene_from_data(scene_to_data(audio), audio)
+    assert audio.mixer.bus("sfx").effects[0] is audio.mixer.bus("ui").effects[0] is sweep
+
+
+@dataclass
+class Tile:
+    cell: tuple[float, float]
+
+    def __post_init__(self):
+        self.metres = 2 * self.cell[0], 2 * self.cell[1]
+
+
+def test_a_position_loads_from_a_vector_with_what_it_derives(make_audio):
+    audio = make_audio(position=a.PositionFrom(Tile, lambda tile: tile.metres))
+    a.register_component(Tile, audio)
+    esper.create_entity(tile := Tile(glm.vec2(1, 2)), a.AudioListener())
+    saved = scene_to_data(audio)
+    tile.cell = tile.metres = 9, 9
+    scene_from_data(saved, audio, onto=True)
+    assert (tile.cell, tile.metres) == ((1, 2), (2, 4))

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from kit import DELAY, RATE, add_ramp, add_steady, add_tone, emitter, endings, gains, heard_time, listener, run
 
-from audio_ecs import AudioOccluder, AudioSource, Ducking, Transform
+from audio_ecs import AudioOccluder, AudioSource, Ducking, Transform, scene_from_data, scene_to_data
 from audio_ecs.testing import clicks
 
 
@@ -149,3 +149,17 @@ def test_a_change_of_pitch_moves_a_virtual_sound_as_it_does_a_real_one(make_audi
     real.pitch = virtual.pitch = 0.6
     audio.render(0.2)
     assert virtual.virtual and virtual.playhead == pytest.approx(real.playhead, abs=1e-6)
+
+
+@pytest.mark.parametrize(("voices", "reload"), [(32, False), (32, True), (64, True)])
+def test_sounds_that_await_a_ray_do_not_burst_through_a_wall(make_audio, voices, reload):
+    audio = make_audio(max_voices=voices)
+    add_steady(audio)
+    listener()
+    for number in range(100):
+        emitter((-2 - number / 10, 0, 0), volume=0.1)
+    audio.acoustics.raycast = lambda *_: 0
+    if reload:
+        audio.render(1)
+        scene_from_data(scene_to_data(audio), audio)
+    assert not audio.render(0.5).any()

@@ -265,3 +265,32 @@ def test_muting_all_that_fed_the_tail_ends_it(audio, other_bus):
     assert (level_db(audio.render(1)[-9600:]) > -80) == other_bus
     audio.play("gunshot", at=(1, 0, 0), bus="voice")
     assert level_db(audio.render(2)[-9600:]) > -80
+
+
+def test_a_sound_on_another_bus_just_after_a_mute_has_its_reverb(audio):
+    listener()
+    esper.create_entity(Transform(), ReverbZone("hall", inner_radius=20, outer_radius=30))
+    audio.render(0.5)
+    audio.play("gunshot", at=(1, 0, 0), bus="voice")
+    usual = level_db(audio.render(1.2)[-9600:])
+    audio.render(5)
+    audio.play("gunshot", at=(1, 0, 0), volume=0.01)
+    audio.render(0.5)
+    audio.mixer.bus("sfx").muted = True
+    audio.render(0.1)
+    audio.play("gunshot", at=(1, 0, 0), bus="voice")
+    assert level_db(audio.render(1.2)[-9600:]) == pytest.approx(usual, abs=2)
+
+
+@pytest.mark.parametrize(("fading", "seconds"), [("music", 9), ("sfx", 0.2)])
+def test_a_fade_does_not_keep_a_muted_tail_ringing(audio, fading, seconds):
+    listener()
+    esper.create_entity(Transform(), ReverbZone("hall", inner_radius=20, outer_radius=30))
+    audio.mixer.bus(fading).volume = 0
+    audio.mixer.take_snapshot("quiet", [fading])
+    audio.mixer.bus(fading).volume = 1
+    audio.play("gunshot", at=(1, 0, 0))
+    audio.render(0.3)
+    audio.mixer.restore_snapshot("quiet", seconds)
+    audio.mixer.bus("sfx").muted = fading != "sfx"
+    assert level_db(audio.render(0.8)[-9600:]) < -100

@@ -124,6 +124,23 @@ class Component:
                         raise
 
 
+class Tunable(Component):
+    """A part of the set-up, which a game may keep as a constant or go on writing to. Loading must tell which."""
+
+    @property
+    def was_written_to(self) -> bool:
+        return id(self) in _written_to
+
+    if not TYPE_CHECKING:
+
+        def __setattr__(self, name, value):
+            super().__setattr__(name, value)
+            if id(self) not in _written_to:
+                _written_to[id(self)] = self
+
+
+_written_to: weakref.WeakValueDictionary[int, Tunable] = weakref.WeakValueDictionary()
+
 write_quietly: Callable[[Component, str, Any], None] = _store
 """Store a value that the engine already knows of."""
 

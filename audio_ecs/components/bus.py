@@ -3,7 +3,7 @@
 from dataclasses import KW_ONLY
 from typing import Annotated
 
-from audio_ecs.components.base import Component, component
+from audio_ecs.components.base import Component, Tunable, component
 from audio_ecs.components.effects import Effect
 from audio_ecs.components.kinds import ListOf, MapOf, Maybe, Name, Number, Part, Switch, Text, Volume, fresh
 
@@ -11,7 +11,7 @@ Effects = Annotated[list[Effect], ListOf(Part(Effect))]
 
 
 @component
-class Ducking(Component):
+class Ducking(Tunable):
     """Lowers a bus while another one sounds, as music under dialogue.
 
     Attributes:

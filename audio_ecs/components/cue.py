@@ -4,7 +4,7 @@ from dataclasses import KW_ONLY
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
-from audio_ecs.components.base import Component, component
+from audio_ecs.components.base import Tunable, component
 from audio_ecs.components.kinds import (
     Choice,
     FileOrName,
@@ -51,7 +51,7 @@ else:
 
 
 @component
-class Cue(Component):
+class Cue(Tunable):
     """Once added to `audio.cues`, its name can stand wherever a clip's can.
 
     Attributes:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Annotated, Any
 
-from audio_ecs.components.base import Component, component
+from audio_ecs.components.base import Tunable, component
 from audio_ecs.components.kinds import Choice, Fraction, ListOf, Number, Part, Switch, fresh
 
 MAX_BANDS = 16
@@ -17,7 +17,7 @@ TimeConstant = Annotated[float, Number(0.0001, 10)]
 
 
 @component
-class Effect(Component):
+class Effect(Tunable):
     """The base of all effects. The output is `(1 - mix) * input + mix * effect`.
 
     With `bypass` set, the effect fades out as if it had been removed, and then costs nothing.
@@ -63,7 +63,7 @@ class BandShape(StrEnum):
 
 
 @component
-class Band(Component):
+class Band(Tunable):
     """One band of an `Equalizer`. A peak has all of `gain_db` at its frequency; a shelf has half of it there."""
 
     frequency_hz: Frequency = 1000.0

@@ -4,7 +4,7 @@ from dataclasses import KW_ONLY
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
-from audio_ecs.components.base import Component, component
+from audio_ecs.components.base import Component, Tunable, component
 from audio_ecs.components.clips import LoopPoint
 from audio_ecs.components.kinds import (
     Boolean,
@@ -88,7 +88,7 @@ class MusicState(Component):
 
 
 @component
-class TempoChange(Component):
+class TempoChange(Tunable):
     """The tempo from `time` seconds into a track. A new `beats_per_bar` starts a bar on the next beat."""
 
     time: Seconds
@@ -97,7 +97,7 @@ class TempoChange(Component):
 
 
 @component
-class Stem(Component):
+class Stem(Tunable):
     """One layer of a track. It fades in as `MusicState.intensity` goes from `silent_at` to `full_at`, up or down.
 
     With the two equal, it is heard from that intensity up.
@@ -111,7 +111,7 @@ class Stem(Component):
 
 
 @component
-class MusicLevel(Component):
+class MusicLevel(Tunable):
     """A track or playlist in a `Score`, and how the change to it is made. None takes the `MusicState`'s way."""
 
     track: File
@@ -135,7 +135,7 @@ else:
 
 
 @component
-class Piece(Component):
+class Piece(Tunable):
     """The base of `Track`, `Playlist` and `Score`."""
 
 

@@ -103,7 +103,7 @@ def _weigh_buses(pool: Pool, mixer: MixerState) -> None:
         pool.bus_gains[index] = min(above * own * mixer.buses[index].levels.duck, 1e20)
 
 
-@inlined
+@kernel
 def _keep_highest(rows: Ints, ranks: Ints, count: int, keep: int) -> None:
     """Quickselect: move the `keep` highest ranks to the front."""
     low, high = 0, count - 1
@@ -209,9 +209,14 @@ def choose(pool: Pool, mixer: MixerState, everything: bool) -> None:
 @entry
 def thin_out(pool: Pool) -> None:
     """Choose again among the chosen, now that their walls are known."""
-    count, pool.chosen_count = pool.chosen_count, 0
+    count, keep, pool.chosen_count = pool.chosen_count, pool.max_voices + pool.protected_count, 0
+    if keep < count:
+        _keep_highest(pool.chosen, pool.chosen_ranks, count, keep)
     for place in range(count):
         index = pool.candidates[place] = pool.chosen[place]
-        pool.candidate_ranks[place] = _behind_walls(pool, index, pool.chosen_ranks[place])
-        pool.rows[index].place, pool.rows[index].obstruction.contending = NOBODY, True
-    _choose_best(pool, count, pool.max_voices + pool.protected_count)
+        row, rank = pool.rows[index], pool.chosen_ranks[place]
+        # Moving up on trust would be heard as a burst through the wall.
+        on_trust = place >= keep and is_spatial(pool, row) and not (row.obstruction.measured or row.obstruction.age)
+        pool.candidate_ranks[place] = _NO_RANK if on_trust and row.slot == NOBODY else _behind_walls(pool, index, rank)
+        row.place, row.obstruction.contending = NOBODY, True
+    _choose_best(pool, count, keep)

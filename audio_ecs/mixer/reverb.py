@@ -1,5 +1,6 @@
 """The game thread's handle on a reverb."""
 
+import math
 from dataclasses import replace
 from operator import attrgetter
 
@@ -35,6 +36,12 @@ class Reverberator:
     def decay_time(self) -> float:
         return self._ringing.decay_time
 
+    def shorten(self, parameters: ReverbParameters) -> None:
+        """Head for a room, but with a tail that dies within a moment."""
+        # A short tail is fed harder. What enters now would be too loud, should the long one come back.
+        late_level = parameters.late_level * math.sqrt(min(_HUSH_SECONDS / parameters.decay_time, 1))
+        self._gate.write(self._wanted, room_of(replace(parameters, decay_time=_HUSH_SECONDS, late_level=late_level)))
+
     def hush(self) -> None:
         """Take no more sound, and let the tail die within a moment."""
-        self.set(replace(self._ringing, decay_time=_HUSH_SECONDS, early_level=0, late_level=_TRACE, wet=_TRACE))
+        self.shorten(replace(self._ringing, early_level=0, late_level=_TRACE, wet=_TRACE))

@@ -73,6 +73,13 @@ class Gains(Section):
     send: Real
 
 
+class StingerState(Section):
+    """What a stinger that has yet to start is waiting for."""
+
+    bus: Name
+    sync: Sync
+
+
 class SoundState(Section):
     """One playing: of an entity's source, or else of its own `source`. They are listed oldest first."""
 
@@ -82,6 +89,7 @@ class SoundState(Section):
     movable: bool = False
     follow: Id | None = None
     protected: bool = False
+    stinger: StingerState | None = None
     # What its cue or track chose.
     clip: Name | Annotated[list[Name], Meta(min_length=1)] | None = None
     loop_points: tuple[Seconds | None, Seconds | None] | None = None
@@ -163,7 +171,7 @@ class GaitState(Section):
 
 class CueState(Section):
     last_picks: dict[str, Id] = {}
-    since_start: Real | None = None  # negative for a start that is still to come
+    since_start: Real | None = None
 
 
 class BusState(Section):

@@ -51,6 +51,8 @@ def _is_altered(before: Any, after: Any) -> bool:
         return not isinstance(before, dict) or any(
             k not in after or _is_altered(v, after[k]) for k, v in before.items()
         )
+    if isinstance(after, tuple) and not isinstance(before, list | tuple):
+        return False  # a vector, in a field that asks for a tuple
     if isinstance(after, list | tuple):
         return not isinstance(before, list | tuple) or any(map(_is_altered, before, after))
     names = [field.name for field in dataclasses.fields(after)] if dataclasses.is_dataclass(after) else []

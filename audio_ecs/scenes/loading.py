@@ -44,7 +44,7 @@ def apply_scene(plan: Plan, audio: AudioSystem, replace: bool, onto: Onto, heard
         _splice(audio, world)
     for bus in audio.mixer.buses if replace and plan.live else ():
         write_quietly(bus, "solo", False)  # or one that was added since the save would silence the rest
-    rewriter = Rewriter()
+    rewriter = Rewriter(audio.engine.poses.own_type)
     apply_setup(plan, audio, rewriter, keep_view=True)
 
     entities = [

@@ -1,6 +1,5 @@
 """Put back everything that was under way."""
 
-import math
 from typing import Any
 
 from pyglm import glm
@@ -39,6 +38,7 @@ def restore_live(
     for entity in ids.values():
         if entity in sources:
             _shift_start(sources[entity].component, clock_shift)
+    stingers: dict[Sound, saved.StingerState] = {}
     for state in live.sounds:
         if state.source is None:
             sound = sources[ids[state.entity]].state
@@ -48,6 +48,8 @@ def restore_live(
         else:
             sound = _free_sound(state, audio, world, ids)
             _shift_start(sound.source, clock_shift)
+            if state.stinger:
+                stingers[sound] = state.stinger
         restorer.add(sound, state, key_of(state) or clip_key(sound.source))
     _restore_entities(live, audio, world, ids)
     for player in live.music:
@@ -55,6 +57,9 @@ def restore_live(
             _restore_player(player, audio, world, ids, restorer)
         elif player.entity is not None:
             world.having(MusicState).members[ids[player.entity]].state = _bookmark_in(player)
+    for sound, stinger in stingers.items():
+        if (music := audio.pipeline.director.players.get(stinger.bus)) and music.current:
+            music.stingers.restore(sound, stinger.sync, music.current)
     sounds.anchors.gather(0.0)
     restorer.finish()
 
@@ -93,7 +98,7 @@ def _restore_mixer(plan: Plan, live: saved.Live, audio: AudioSystem) -> None:
     for name, cue in live.cues.items():
         history = sounds.cues.history(name)
         history.last_picks = dict(cue.last_picks)
-        history.last_start = -math.inf if cue.since_start is None else audio.time - cue.since_start
+        history.starts = [] if cue.since_start is None else [audio.time - cue.since_start]
     mixer.advance_blends()
     mixer.blends.update({name: blend for name, blend in plan.blends.items() if name in mixer.tree.nodes})
     mixer.tree.sync_effects(at_once=True)

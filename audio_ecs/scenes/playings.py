@@ -90,6 +90,8 @@ def capture(sounds: Sounds, runs: list[Run], playbacks: Table[Playback]) -> list
             states[index].gains = state_of(Gains, row.former_mix if row.seamless else row.mix)
         if row.obstruction.settled and (row.obstruction.measured or row.obstruction.passed < 1):
             states[index].walls = state_of(WallState, row.obstruction)
+    for index in _where(~rows["favoured"] & (rows["obstruction"]["age"] > 0)):  # they await the game's raycast
+        states[index].walls = state_of(WallState, table[runs[index].row].obstruction)
     motion = rows["motion"]
     at_rest = motion["resting"] & (motion["position"] == rows["pose"]["position"])
     for index in _where(motion["known"] & ~at_rest):
@@ -122,9 +124,11 @@ class Restorer:
             return run
         sounds.waiting[run.row] = run
         if state.cue in sounds.cues.by_name:
-            sounds.cues.history(state.cue or "").runs[run] = None
+            history, now = sounds.cues.history(state.cue or ""), sounds.pool.renderer.time
             played = (state.playhead or 0.0) / (sound.pitch * run.pitch_scale or 1.0)
-            run.due = sounds.pool.renderer.time + (state.wait or -played)
+            history.runs[run], run.due = None, now + (state.wait or -played)
+            history.starts += [run.due] if state.wait else []
+            run.makes_way_at = now + state.stop_wait if state.stop_wait else None
         self._restored.append((run, state))
         return run
 
@@ -152,7 +156,7 @@ class Restorer:
     def _unusual(self) -> Iterator[tuple[Run, SoundState]]:
         for run, s in self._restored:
             timed = s.wait or s.level is not None or s.travels or s.stopping or s.stop_wait
-            if timed or s.favoured or s.motion or s.pitch or s.volume or s.envelope or run.sound.is_music:
+            if timed or s.favoured or s.walls or s.motion or s.pitch or s.volume or s.envelope or run.sound.is_music:
                 yield run, s
 
     def _finish_one(self, run: Run, state: SoundState, rate: int) -> None:
@@ -172,5 +176,5 @@ class Restorer:
         if state.motion:
             write_state(state.motion, row.motion)
         if state.walls:
-            row.obstruction.settled = True
+            row.obstruction.settled = state.favoured
             write_state(state.walls, row.obstruction)

@@ -51,7 +51,7 @@ def reconcile(plan: Plan, audio: AudioSystem, earlier: list[tuple[int, Record]])
             if index not in matches and (candidates := alike.get(likeness(saved.name, saved.components))):
                 matches[index] = candidates.popleft()
 
-    apply_setup(plan, audio, Rewriter(), keep_view=False)
+    apply_setup(plan, audio, Rewriter(None), keep_view=False)
     audio.engine.sounds.swap_clips({clip.name for clip in plan.clips})
     for entity in old.keys() - matches.values():
         remove(entity, audio)
@@ -68,7 +68,7 @@ def _update(entity: int, record: Record, saved: Any, sound: Sound | None, audio:
     for cls, value in wanted.items():
         current = record.get(cls)
         if not isinstance(current, Component):
-            esper.add_component(entity, Rewriter().rewrite(current, value))
+            esper.add_component(entity, Rewriter(audio.engine.poses.own_type).rewrite(current, value))
             continue
         names = set(value.kinds)
         if sound and cls is AudioSource:

@@ -43,6 +43,11 @@ def capture_live(audio: AudioSystem, world: World, encoder: Encoder, rename: Ren
         buses=_buses(audio, levels, encoder),
     )
     cue_of = {run: name for name, history in sounds.cues.histories.items() for run in history.runs}
+    stingers = {
+        sound: saved.StingerState(bus, appointment.sync)
+        for bus, player in audio.pipeline.director.players.items()
+        for sound, appointment in player.stingers.waiting.items()
+    }
     stems: dict[Run, saved.SoundState] = {}
     for run, state in zip(runs, capture(sounds, runs, playbacks), strict=True):
         sound = run.sound
@@ -51,6 +56,7 @@ def capture_live(audio: AudioSystem, world: World, encoder: Encoder, rename: Ren
             state.cue = cue_of.get(run)
         if sound.entity is None or sound.retired or sound.run is not run or sound.is_music:
             _note_own_source(run, state, world, encoder)
+            state.stinger = stingers.get(sound) if sound.run is run else None
         else:
             state.entity = sound.entity
         if isinstance(sound, StemSound):
@@ -60,8 +66,8 @@ def capture_live(audio: AudioSystem, world: World, encoder: Encoder, rename: Ren
     _note_music(audio, world, live, stems, rename)
     _note_entities(audio, world, live)
     for name, history in sounds.cues.histories.items():
-        since = live.time - history.last_start
-        live.cues[name] = saved.CueState(history.last_picks, since if since < math.inf else None)
+        since = min((live.time - start for start in history.starts if start <= live.time), default=None)
+        live.cues[name] = saved.CueState(history.last_picks, since)
     return live
 
 

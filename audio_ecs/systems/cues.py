@@ -1,6 +1,5 @@
 """`audio.cues`: turn a cue's name into a clip, a volume and a pitch."""
 
-import math
 from collections.abc import Iterator, MutableMapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -24,7 +23,7 @@ _DEEPEST_NESTING = 8
 @dataclass
 class CueHistory:
     last_picks: dict[str, int] = field(default_factory=dict)  # by switch; "" is the plain variants
-    last_start: float = -math.inf
+    starts: list[float] = field(default_factory=list)  # the latest, and any others that a cooldown still heeds
     runs: WeakKeyDictionary[Run, None] = field(default_factory=WeakKeyDictionary)  # oldest first
 
 
@@ -79,23 +78,23 @@ class Cues(MutableMapping[str, Cue]):
             for name, value in sound.lent.items():
                 write_quietly(source, name, value)
 
-    def admit(self, name: str, run: Run, now: float) -> list[Run] | None:
-        """The runs that must make way for this one, or None if it is refused. Limits count from when each starts."""
+    def admit(self, name: str, run: Run, now: float) -> dict[Run, float] | None:
+        """The runs that must now make way and when, or None if this one is refused. Limits count from each start."""
         cue, history, source = self.by_name[name], self.history(name), run.sound.source
         run.due = due = max(now, (now if source.start_at is None else source.start_at) + source.delay)
-        excess: list[Run] = []
-        if cue.cooldown or cue.max_instances:
-            going = [old for old in history.runs if old.sound.run is old and old.reason is EndReason.FINISHED]
-            starts = [history.last_start, *(old.due for old in going)]
-            if any(abs(due - start) < cue.cooldown - 1e-9 for start in starts):
-                return None
-            if cue.max_instances:
-                rivals = [old for old in going if max(due, old.due) <= now or _overlaps(old, due)]
-                excess = rivals[: max(0, len(rivals) + 1 - cue.max_instances)]
-            if excess and cue.when_full is WhenFull.REFUSE:
-                return None
-            history.runs = WeakKeyDictionary(dict.fromkeys([*going, run]))
-        history.last_start = due
+        if not (cue.cooldown or cue.max_instances):
+            history.starts = [due]
+            return {}
+        going = [old for old in history.runs if _is_going(old, now)]
+        planned = {old.due for old in going}
+        starts = [start for start in history.starts if now - cue.cooldown < start <= now or start in planned]
+        if any(abs(due - start) < cue.cooldown - 1e-9 for start in starts):
+            return None
+        going.append(run)
+        excess = _crowded_out(going, cue.max_instances, now) if cue.max_instances else {}
+        if excess and cue.when_full is WhenFull.REFUSE:
+            return None
+        history.runs, history.starts = WeakKeyDictionary(dict.fromkeys(going)), [*starts, due]
         return excess
 
     def pick(self, name: str, switch: str | None = None, run: Run | None = None) -> str:
@@ -134,12 +133,33 @@ class Cues(MutableMapping[str, Cue]):
         return variant if type(variant) is str else str(AudioSource.check_field("clip", variant))
 
 
-def _overlaps(old: Run, due: float) -> bool:
-    """Whether it would sound together with one of its own length that starts then."""
-    source = old.sound.source
-    if source.loop or source.paused or old.clip is None:
+def _is_going(run: Run, now: float) -> bool:
+    if run.sound.run is not run:
+        return False
+    return run.reason is EndReason.FINISHED or (run.makes_way_at is not None and run.makes_way_at > now)
+
+
+def _crowded_out(runs: list[Run], most: int, now: float) -> dict[Run, float]:
+    """Go through the starts in order of time. At each, the oldest that sound make way."""
+    excess: dict[Run, float] = {}
+    sounding: list[Run] = []
+    for run in sorted(runs, key=lambda run: run.due):
+        if run.due > now:
+            sounding = [old for old in sounding if _lasts_until(old, run)]
+        sounding.append(run)
+        if len(sounding) > most:
+            excess[sounding.pop(0)] = run.due
+    return excess
+
+
+def _lasts_until(run: Run, later: Run) -> bool:
+    """One that has yet to get its clip is taken to be as long as the other."""
+    source, clip = run.sound.source, run.clip or later.clip
+    if run.makes_way_at is not None and run.makes_way_at <= later.due:
+        return False
+    if source.loop or source.paused or clip is None:
         return True
-    return abs(due - old.due) * source.pitch * old.pitch_scale < old.clip.duration
+    return (later.due - run.due) * source.pitch * run.pitch_scale < clip.duration
 
 
 def take_back_defaults(source: AudioSource, lent: dict[str, Any] | None) -> None:

@@ -135,6 +135,8 @@ def _why_no_output(engine: Engine) -> str | None:
 def _why_standing(engine: Engine, sound: Sound, playback: Playback) -> str | None:
     if sound.paused or sound.group_paused:
         return "it is paused" + ("" if sound.paused else " by audio.pause()")
+    if sound.awaits_music:
+        return "it is a stinger, and waits for music that is paused"
     if playback.paused and sound.world:
         return f"it is paused, because its world {sound.world.name!r} is not the one being processed"
     if playback.wait:

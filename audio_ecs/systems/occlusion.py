@@ -67,15 +67,16 @@ class Walls:
             obstruction.walls, obstruction.transmission = len(walls or ()), math.prod(walls or ())
 
     def _take_turns(self) -> list[int]:
-        """The rows that get this tick's rays: new sounds, loudest first, then those that have waited longest."""
+        """The rows that get this tick's rays: new sounds, by rank, then those that have waited longest."""
         state, rows = self._pool.state, self._pool.table.memory
         chosen = state.chosen[: state.chosen_count if self._surroundings.spatial else 0]
         placed = rows["positioned"][chosen] & rows["fields"]["spatial"][chosen]
-        chosen = chosen[placed & (rows["hearing"]["listener"][chosen] != NOBODY)]
+        places = np.flatnonzero(placed & (rows["hearing"]["listener"][chosen] != NOBODY))
+        chosen, ranks = chosen[places], state.chosen_ranks[places]
         all_ages = rows["obstruction"]["age"]
         ages = all_ages[chosen]
         all_ages[chosen] = ages + (ages > 0)
-        order = np.lexsort((rows["serial"][chosen], -rows["audibility"][chosen], -ages, ages > 0))
+        order = np.lexsort((-ranks, -ages, ages > 0))
         return chosen[order[: self.ray_budget]].tolist()  # type: ignore[no-any-return]
 
     def _cast(self, raycast: Raycast, start: glm.vec3, end: glm.vec3) -> list[float] | None:

@@ -37,6 +37,7 @@ class Run:
     volume_scale = 1.0  # from a cue
     pitch_scale = 1.0
     due = -math.inf  # when it starts, if it came from a cue
+    makes_way_at: float | None = None  # when a later sound of that cue will stop it
     exact = False  # `seek_to` may lie between frames
     restored = False  # from a saved game, and yet to have its first tick
 
@@ -58,7 +59,7 @@ class Sound(_SourceFields):
     # Slots, so that a misspelt field raises and costs nothing.
     __slots__ = (
         *("__weakref__", "_sounds", "source", "id", "entity", "run", "world", "anchor", "fixed_position", "lent"),
-        *("group_paused", "is_music", "retired", "playing_when_added", "last_error", "refused"),
+        *("group_paused", "awaits_music", "is_music", "retired", "playing_when_added", "last_error", "refused"),
     )
 
     def __init__(self, sounds: "Sounds", source: AudioSource) -> None:
@@ -70,7 +71,7 @@ class Sound(_SourceFields):
         self.fixed_position: glm.vec3 | None = None
         self.lent: dict[str, Any] | None = None  # the source's fields that came from its cue
         self.last_error: str | None = None
-        self.group_paused = self.is_music = self.retired = self.refused = False
+        self.group_paused = self.awaits_music = self.is_music = self.retired = self.refused = False
         self.playing_when_added = True
 
     @property

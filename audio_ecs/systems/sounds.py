@@ -85,7 +85,7 @@ class Sounds:
             return
         if not source.playing:
             write_quietly(source, "playing", True)
-        sound.group_paused, sound.refused, sound.last_error = False, False, None
+        sound.group_paused, sound.awaits_music, sound.refused, sound.last_error = False, False, False, None
         run, plain = None, type(source.clip) is str and source.clip not in self.cues.by_name
         try:
             if sound.lent or not plain:
@@ -186,7 +186,7 @@ class Sounds:
             self.stop_run(sound.run, reason, sound.source.fade_out if fade_out is None else fade_out)
 
     def stop_run(self, run: Run, reason: EndReason, fade_out: float) -> None:
-        row = self.pool.table[run.row]
+        row, run.makes_way_at = self.pool.table[run.row], None
         if run.reason is EndReason.FINISHED:
             run.reason = reason
         elif row.requests & STOP and math.isnan(row.stop_at):
@@ -309,17 +309,18 @@ class Sounds:
             if excess is None:
                 run.sound.refused = True
                 return False
-            for old in excess:
-                if run.due > max(now, old.due):
-                    old.reason = EndReason.STOPPED
-                    self.request_stop(old, old.sound.source.fade_out, at=run.due)
+            for old, time in excess.items():
+                if time > max(now, old.due):
+                    self.request_stop(old, old.sound.source.fade_out, at=time)
+                    old.reason, old.makes_way_at = EndReason.STOPPED, time
                 else:
                     self.stop(old.sound, EndReason.STOPPED)
             run.key, row.travels = cues.pick(key, switch, run), cues.by_name[key].travel_time
         return True
 
     def _is_held(self, sound: Sound) -> bool:
-        return sound.group_paused or (sound.world is not None and sound.world is not self.active_world)
+        elsewhere = sound.world is not None and sound.world is not self.active_world
+        return elsewhere or sound.group_paused or sound.awaits_music
 
     def _end(self, index: int) -> object:
         """Returns the memory that the voice's tail may still read."""

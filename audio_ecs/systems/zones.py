@@ -30,6 +30,7 @@ class Zones:
         self._room = _NO_ROOM
         self._cause: object = None  # of `_room`
         self._hushed_until = 0.0
+        self._watching = False  # a hush is under way, or awaits the end of a fade
         self._found, self._weights = np.zeros(0, np.int64), np.zeros(0)
 
     def room_at(self, zones: Shapes[ReverbZone], position: glm.vec3) -> ReverbParameters:
@@ -46,9 +47,8 @@ class Zones:
         if (cause := (zones, zones.version, places)) != self._cause:
             self._cause, self._room = cause, _blended(zones, places)
             self._play()
-        if 0 < self._hushed_until <= self._engine.renderer.time:
-            self._hushed_until = 0.0
-            self._play()
+        if self._watching:
+            self._hush_if_muted()
 
     def _weigh(self, zones: Shapes[ReverbZone], position: glm.vec3) -> Weights:
         if not zones.placed:
@@ -74,6 +74,8 @@ class Zones:
         self._surroundings.reverb = enabled and room.wet * (room.early_level + room.late_level) > 0
         if enabled and not self._hushed_until:
             self._reverb.set(room)
+        elif self._surroundings.reverb:
+            self._reverb.shorten(room)  # another bus may start a sound at any moment
         else:
             self._reverb.hush()
 
@@ -84,12 +86,13 @@ class Zones:
         since = max(renderer.time - self._reverb.decay_time, 0) * renderer.sample_rate
         buses = {name: renderer.buses[node.index] for name, node in mixer.tree.nodes.items()}
         feeders = [name for name, bus in buses.items() if bus.sent_until > since]
-        fading = any(bus.levels.volume.frames > self._engine.pool.state.glide for bus in buses.values())
-        if feeders and not fading and not any(map(mixer.effective_volume, feeders)):
-            self._hushed_until = renderer.time + _HUSHED_SECONDS
-            self._play()
-        elif self._hushed_until:
-            self._hushed_until = 0.0
+        muted = bool(feeders) and not any(map(mixer.effective_volume, feeders))
+        ramps = (buses[bus.name].levels.volume for name in feeders for bus in mixer.tree.lineage(name))
+        silent = muted and all(ramp.frames <= self._engine.pool.state.glide for ramp in ramps)
+        until = (self._hushed_until or renderer.time + _HUSHED_SECONDS) if silent else 0.0
+        done = 0 < until <= renderer.time
+        before, self._hushed_until, self._watching = self._hushed_until, 0.0 if done else until, muted and not done
+        if before != self._hushed_until:
             self._play()
 
     def _on_setting(self, name: str) -> None:
