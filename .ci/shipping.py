@@ -139,7 +139,10 @@ def oldest(trial: Trial) -> None:
     shutil.copytree(CHECKOUT / "tests", trial.folder / "tests")
     shutil.copytree(CHECKOUT / "scenes", trial.folder / "scenes")
     topics = "clips", "decoding", "hrtf_files", "scene_files", "space", "streaming", "tools"
-    print(" ", trial.run(trial.bin / "pytest", "-q", *(f"tests/test_{name}.py" for name in topics)).splitlines()[-1])
+    # Older encoders make other test files, and an older msgspec lists a schema's alternatives in another order.
+    unfit = "(gives_back and M4A) or (truncation_is_reported and ogg) or published_schema"
+    files = (f"tests/test_{name}.py" for name in topics)
+    print(" ", trial.run(trial.bin / "pytest", "-q", "-k", f"not ({unfit})", *files).splitlines()[-1])
 
 
 def read_only(trial: Trial) -> None:
