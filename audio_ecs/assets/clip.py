@@ -61,12 +61,17 @@ class Clip:
         """What its decoded frames take up now."""
         return sum(page.nbytes for page in list(self.data.pages.values()))
 
+    @property
+    def summary(self) -> str:
+        """Its name, length and format, in a line."""
+        layout = ("mono" if self.channels == 1 else "stereo") + (", streamed" if self.streamed else "")
+        return f"{self.name!r}: {self.duration:.3f} s, {self.format}, {self.sample_rate} Hz, {layout}"
+
     def __fspath__(self) -> str:
         return self.name
 
     def __repr__(self) -> str:
-        layout = ("mono" if self.channels == 1 else "stereo") + (", streamed" if self.streamed else "")
-        return f"<Clip {self.name!r}: {self.duration:.3f} s, {self.format}, {self.sample_rate} Hz, {layout}>"
+        return f"<Clip {self.summary}>"
 
 
 def _loop_frames(name: str, reader: Reader, origin: ClipOrigin) -> tuple[int, int]:

@@ -4,10 +4,10 @@ from dataclasses import KW_ONLY
 from typing import Annotated
 
 from audio_ecs.components.base import Component, component
-from audio_ecs.components.kinds import Boolean, FileOrName, Maybe, Number, Part
+from audio_ecs.components.kinds import SECONDS, Boolean, FileOrName, Maybe, Part
 from audio_ecs.components.recipe import Recipe
 
-LoopPoint = Annotated[float | None, Maybe(Number(0, 1e9))]
+LoopPoint = Annotated[float | None, Maybe(SECONDS)]
 
 
 @component

@@ -222,12 +222,15 @@ class OneOrMore(Kind):
 VectorLike: TypeAlias = Iterable[float] | glm.vec2 | glm.vec3
 PathOrName: TypeAlias = str | os.PathLike[str]
 
+ENTITY = Whole(0, 2**63)
+SECONDS = Number(0, 1e9)
+
 Switch = Annotated[bool, Boolean()]
 Name = Annotated[str, Text()]
 Volume = Annotated[float, Number(0, 1000, clamps_low=True)]
 Fraction = Annotated[float, Number(0, 1)]
 NonNegative = Annotated[float, Number(0)]
-Seconds = Annotated[float, Number(0, 1e9)]
+Seconds = Annotated[float, SECONDS]
 
 Read = TypeVar("Read")
 Written = TypeVar("Written")
@@ -253,6 +256,11 @@ else:
     File = Annotated[str, FileOrName()]
     OptionalFile = Annotated[str | None, Maybe(FileOrName())]
     Files = Annotated[list[str], ListOf(FileOrName())]
+
+
+def is_finite(vector: glm.vec3) -> bool:
+    """By the kernels' own test, which a vector also fails if its square overflows."""
+    return glm.dot(vector, vector) < math.inf
 
 
 def fresh(factory: Callable[[], Any]) -> Any:

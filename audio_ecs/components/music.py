@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 from audio_ecs.components.base import Component, Tunable, component
 from audio_ecs.components.clips import LoopPoint
 from audio_ecs.components.kinds import (
+    SECONDS,
     Boolean,
     Choice,
     File,
@@ -116,7 +117,7 @@ class MusicLevel(Tunable):
 
     track: File
     _: KW_ONLY
-    crossfade: Annotated[float | None, Maybe(Number(0, 1e9))] = None
+    crossfade: Annotated[float | None, Maybe(SECONDS)] = None
     sync: Annotated[Sync | str | None, Maybe(Choice(Sync))] = None
 
 

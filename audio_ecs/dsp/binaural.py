@@ -6,8 +6,9 @@ filters. Those are convolved once for the whole bus, so a voice's cost doesn't d
 
 from audio_ecs.dsp.arrival import Arrival
 from audio_ecs.dsp.block import Block
+from audio_ecs.dsp.buffers import sloped
 from audio_ecs.dsp.compiler import callback, inlined, kernel
-from audio_ecs.dsp.ear_delay import read_delayed, sloped
+from audio_ecs.dsp.ear_delay import read_delayed
 from audio_ecs.dsp.filter_bank import FilterBank, copy_frames, run_bank
 from audio_ecs.dsp.head_grid import Grid, Placement, place
 from audio_ecs.dsp.structs import F32, I64, Floats, Ints, Struct, Table

@@ -7,10 +7,14 @@ from audio_ecs.dsp.vectors import Quad, evens, lane, load4, louder, odds, quad, 
 
 
 @inlined
+def sloped(start: float, slope: float) -> tuple[Quad, Quad]:
+    """The first four values of a straight line, and what to add for each four after them."""
+    return splat(start) + splat(slope) * quad(0.0, 1.0, 2.0, 3.0), splat(slope) * splat(4.0)
+
+
+@inlined
 def sweep(start: float, end: float, frames: int) -> tuple[Quad, Quad]:
-    """The gains of the first four frames, and what to add for each four after them."""
-    slope = splat((end - start) / frames)
-    return splat(start) + slope * quad(0.0, 1.0, 2.0, 3.0), slope * splat(4.0)
+    return sloped(start, (end - start) / frames)
 
 
 @inlined

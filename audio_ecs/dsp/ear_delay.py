@@ -4,10 +4,11 @@ import math
 
 import numpy as np
 
+from audio_ecs.dsp.buffers import sloped
 from audio_ecs.dsp.compiler import inlined, kernel
 from audio_ecs.dsp.filter_bank import copy_frames
 from audio_ecs.dsp.structs import Floats
-from audio_ecs.dsp.vectors import Quad, lane, load4, quad, splat, store4
+from audio_ecs.dsp.vectors import Quad, lane, load4, splat, store4
 
 TAPS = 6
 LATENCY_FRAMES = TAPS // 2 - 1
@@ -31,12 +32,6 @@ def interpolation_table() -> Floats:
     wanted = emphasis * np.exp(-1j * radians * (LATENCY_FRAMES + np.arange(PHASES) / PHASES))
     table = np.linalg.lstsq(np.vstack([taps.real, taps.imag]), np.vstack([wanted.real, wanted.imag]))[0]
     return table.T.astype(np.float32).ravel()
-
-
-@inlined
-def sloped(start: float, slope: float) -> tuple[Quad, Quad]:
-    """The first four values of a straight line, and what to add for the next four."""
-    return splat(start) + splat(slope) * quad(0, 1, 2, 3), splat(4 * slope)
 
 
 @inlined

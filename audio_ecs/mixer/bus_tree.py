@@ -19,7 +19,7 @@ from audio_ecs.mixer.effect_chain import EffectChain
 from audio_ecs.mixer.effect_kinds import kind_of
 from audio_ecs.mixer.pool import SoundPool
 from audio_ecs.mixer.renderer import plugin
-from audio_ecs.mixer.state import NOBODY, BusSettings
+from audio_ecs.mixer.state import NOBODY, BusSettings, BusState
 
 
 @dataclass
@@ -82,6 +82,9 @@ class BusTree:
             return self.nodes[name]
         except (KeyError, TypeError):
             raise AudioValueError(f"there is no bus {name!r}{suggestion(name, self.nodes)}") from None
+
+    def state_of(self, name: str) -> BusState:
+        return self._renderer.buses[self.node(name).index]
 
     def buses(self) -> dict[str, Bus]:
         return {name: node.bus for name, node in self.nodes.items()}

@@ -61,8 +61,8 @@ def _rank(pool: Pool, mixer: MixerState, index: int, clock: int) -> int:
         return _NO_RANK
     fading = row.playback.stopping and not row.requests & FADE_BACK_IN
     volume = row.level if fading else max(fields.volume, row.level)
-    row.audibility = gain * volume * pool.bus_gains[fields.bus]
-    if row.audibility < INAUDIBLE and not row.protected:
+    audibility = gain * volume * pool.bus_gains[fields.bus]
+    if audibility < INAUDIBLE and not row.protected:
         return _NO_RANK
 
     wait = row.starts_at - clock
@@ -70,7 +70,7 @@ def _rank(pool: Pool, mixer: MixerState, index: int, clock: int) -> int:
         wait = first_wait(pool, row, mixer, clock) if row.requests & START else row.playback.wait
     if wait > SOON_SECONDS * mixer.sample_rate and not row.protected:
         return max(1, (1 << _SERIAL_BITS) - wait)
-    loudness = int(_STEPS_PER_DOUBLING * math.log2(min(max(row.audibility / INAUDIBLE, 1.0), 1e30)))
+    loudness = int(_STEPS_PER_DOUBLING * math.log2(min(max(audibility / INAUDIBLE, 1.0), 1e30)))
     priority = 1 + fields.priority + (_PROTECTED if row.protected else 0)
     return ((priority << _LOUDNESS_BITS) + loudness + (_FAVOUR if row.favoured else 0) << _SERIAL_BITS) + row.serial
 

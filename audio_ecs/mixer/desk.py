@@ -68,7 +68,7 @@ class Mixer(Sealed):
 
     def meter(self, name: str) -> Meter:
         """What the bus is putting out."""
-        levels = self._renderer.buses[self.tree.node(name).index].levels
+        levels = self.tree.state_of(name).levels
         return Meter(levels.peak, math.sqrt(levels.mean_square))
 
     @property

@@ -6,6 +6,7 @@ import math
 import numpy as np
 
 from audio_ecs.dsp.block import MAX_BUSES
+from audio_ecs.dsp.ramp import Ramp
 from audio_ecs.dsp.structs import Table
 from audio_ecs.mixer.choosing import choose, thin_out
 from audio_ecs.mixer.playback import Playback
@@ -51,6 +52,10 @@ class SoundPool:
         seconds = min(max(tick_seconds, _SHORTEST_GLIDE_SECONDS), _LONGEST_GLIDE_SECONDS)
         self.state.glide = round(seconds * self.renderer.sample_rate)
 
+    def is_fading(self, volume: Ramp) -> bool:
+        """Rather than gliding over one tick."""
+        return volume.frames > self.state.glide
+
     def take_row(self) -> int:
         """The lowest free row, which keeps the scanned part of the table short."""
         state = self.state
@@ -93,6 +98,9 @@ class SoundPool:
             if everything and self.state.surroundings.walls:
                 thin_out.run(self.state)
             compute_gains.run(self.state, self.mixer, 0.0)
+
+    def playback_of(self, index: int) -> Playback:
+        return self.read_back([index])[1][0]
 
     def read_back(self, rows: list[int], buses: int = 0) -> tuple[int, Table[Playback], Table[BusLevels]]:
         """The clock, these rows' playback and the first buses' levels, at one moment."""

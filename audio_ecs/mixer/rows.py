@@ -100,7 +100,6 @@ class Row(Struct):
     serial: I64
     starts_at: I64
     level: F32  # volume times fade-out, as last published
-    audibility: F32
     obstruction: Obstruction
     # From the spatial stage, for real voices.
     mix: Mix

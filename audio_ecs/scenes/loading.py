@@ -107,8 +107,8 @@ def apply_setup(plan: Plan, audio: AudioSystem, rewriter: Rewriter, keep_view: b
         elif keep_view and isinstance(space, Space2D) and isinstance(audio.space, Space2D):
             space.view = audio.space.view  # the player's window doesn't go back to its old size
         audio.space = rewriter.rewrite(audio.space, space)
-    for name, value in vars(setup.settings).items() if setup.settings else ():
-        setattr(audio.settings, name, value)
+    if setup.settings:
+        audio.settings = setup.settings
 
 
 def _targets(plan: Plan, onto: Onto) -> list[int | None]:

@@ -14,6 +14,7 @@ from audio_ecs.dsp.ramp import Ramp
 from audio_ecs.dsp.structs import Table
 from audio_ecs.errors import AudioError
 from audio_ecs.mixer.playback import Playback
+from audio_ecs.mixer.publishing import HIGHEST_PITCH
 from audio_ecs.mixer.state import NOBODY
 from audio_ecs.scenes.format import Gains, Glide, MotionState, Section, SoundState, WallState
 from audio_ecs.systems.fields import write_fields
@@ -22,7 +23,7 @@ from audio_ecs.systems.sounds import Sounds
 
 S = TypeVar("S", bound=Section)
 
-_RAMPS = {"pitch": 64.0, "volume": 64_000.0, "envelope": 1.0}  # and the most that each can be
+_RAMPS = {"pitch": HIGHEST_PITCH, "volume": 64_000.0, "envelope": 1.0}  # and the most that each can be
 
 
 def state_of(kind: type[S], live: Any) -> S:
@@ -109,12 +110,8 @@ class Restorer:
     def add(self, sound: Sound, state: SoundState, key: ClipKey) -> Run:
         sounds = self._sounds
         run, row = sounds.begin(sound, key)
-        run.seek_to, run.exact, run.restored, run.reason = (
-            state.playhead,
-            state.playhead is not None,
-            True,
-            state.reason,
-        )
+        run.seek_to, run.exact = state.playhead, state.playhead is not None
+        run.restored, run.reason = True, state.reason
         run.volume_scale, run.pitch_scale = state.volume_scale, state.pitch_scale
         try:
             write_fields(run, row, vars(sound.source), sounds.buses)

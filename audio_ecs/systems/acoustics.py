@@ -4,10 +4,8 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from pyglm import glm
-
 from audio_ecs.components.base import checked
-from audio_ecs.components.kinds import Coordinates, VectorLike, Whole
+from audio_ecs.components.kinds import ENTITY, Coordinates, VectorLike, Whole, is_finite
 from audio_ecs.components.occluder import AudioOccluder
 from audio_ecs.components.reverb import ReverbParameters, ReverbZone
 from audio_ecs.components.source import AudioSource
@@ -104,7 +102,7 @@ class Acoustics:
         It needs no tick, and takes no notice of `settings.reverb`.
         """
         point = checked("position", Coordinates(), position)
-        if not glm.dot(point, point) < math.inf:
+        if not is_finite(point):
             raise AudioValueError(f"position must be finite (got {position!r})")
         with self._engine.lock:
             zones = self._scenery_of(self._engine.current_world()).zones
@@ -168,7 +166,7 @@ class Acoustics:
         if isinstance(sound, Sound):
             run = sound.run
         else:
-            entity = checked("an entity", Whole(0, 2**63), sound)
+            entity = checked("an entity", ENTITY, sound)
             member = self._engine.current_world().having(AudioSource).members.get(entity)
             if member is None or not is_alive(entity, member.record):
                 return None

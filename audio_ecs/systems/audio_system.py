@@ -14,7 +14,19 @@ from pyglm import glm
 from audio_ecs.assets.library import ClipLibrary
 from audio_ecs.assets.reader import Frames
 from audio_ecs.components.base import checked
-from audio_ecs.components.kinds import Coordinates, FileOrName, Maybe, Number, Part, PathOrName, VectorLike, Whole
+from audio_ecs.components.kinds import (
+    ENTITY,
+    SECONDS,
+    Coordinates,
+    FileOrName,
+    Maybe,
+    Number,
+    Part,
+    PathOrName,
+    VectorLike,
+    Whole,
+    is_finite,
+)
 from audio_ecs.components.settings import VOICE_LIMIT, Settings
 from audio_ecs.components.source import AudioSource
 from audio_ecs.components.spaces import Space, Space3D
@@ -240,7 +252,7 @@ class AudioSystem(Sealed, esper.Processor):
                 self._follow(sound, follow, at)
             elif at is not None:
                 position = glm.vec3(checked("at", _POSITION, at))
-                if not glm.dot(position, position) < float("inf"):
+                if not is_finite(position):
                     raise AudioValueError(f"at must be finite (got {at!r})")
                 sound.fixed_position, sound.world = position, engine.current_world()
             if sound.source.playing:
@@ -251,7 +263,7 @@ class AudioSystem(Sealed, esper.Processor):
 
     def sound(self, entity: int) -> Sound:
         """The handle on an entity's source or music."""
-        entity = checked("entity", Whole(0, 2**63), entity)
+        entity = checked("entity", ENTITY, entity)
         with self.engine.lock:
             world = self.engine.current_world()
             sound = self.pipeline.sync.sound_of(world, entity) or self.pipeline.director.sound_of(world, entity)
@@ -277,7 +289,7 @@ class AudioSystem(Sealed, esper.Processor):
 
     def stop(self, bus: str | None = None, *, loops_only: bool = False, fade_out: float | None = None) -> None:
         """Stop these `sounds`, each with its own `fade_out` unless one is given."""
-        fade_out = checked("fade_out", Maybe(Number(0, 1e9)), fade_out)
+        fade_out = checked("fade_out", Maybe(SECONDS), fade_out)
         self.engine.sounds.stop_all(self._group(bus, loops_only, fade_out), fade_out)
 
     def on_settings_change(self, callback: Callable[[str], object]) -> None:
@@ -297,7 +309,7 @@ class AudioSystem(Sealed, esper.Processor):
         with self.engine.lock:
             if isinstance(sound, Sound):
                 return explain(self.engine, sound)
-            entity, world = checked("entity", Whole(0, 2**63), sound), self.pipeline.settle()
+            entity, world = checked("entity", ENTITY, sound), self.pipeline.settle()
             source = self.pipeline.sync.sound_of(world, entity)
             found = source or self.pipeline.director.sound_of(world, entity)
             error = None if source else self.pipeline.director.error_of(entity)
@@ -368,7 +380,7 @@ class AudioSystem(Sealed, esper.Processor):
     def _follow(self, sound: Sound, entity: int, at: VectorLike | None) -> None:
         if at is not None:
             raise AudioValueError("give a sound `at` or `follow`, not both; `offset` sets it apart from its entity")
-        record = record_of(checked("follow", Whole(0, 2**63), entity))
+        record = record_of(checked("follow", ENTITY, entity))
         anchor = None if record is None else self.engine.poses.anchor_in(record)
         if record is None or anchor is None:
             problem = "doesn't exist" if record is None else "has no position"

@@ -149,7 +149,7 @@ class Console:
         return "stopped all sounds"
 
     def _list(self) -> str:
-        return _table([repr(clip).removeprefix("<Clip ")[:-1] for clip in self._audio.clips], "no clips are loaded")
+        return _table([clip.summary for clip in self._audio.clips], "no clips are loaded")
 
     def _sources(self) -> str:
         def line(sound: Sound) -> str:

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 import esper
 
 from audio_ecs.components.music import MusicState
-from audio_ecs.dsp.ramp import Ramp
 from audio_ecs.mixer.choosing import INAUDIBLE
 from audio_ecs.mixer.placing import SILENT_AT
 from audio_ecs.mixer.playback import Playback, fade_power
@@ -78,7 +77,7 @@ def explain(engine: Engine, sound: Sound) -> Explanation:
     row = engine.pool.table[run.row]
     if not row.attached or row.requests & START:
         return Explanation(subject, "waiting", "it starts with the next tick; is the AudioSystem being processed?")
-    playback = engine.pool.read_back([run.row])[1][0]
+    playback = engine.pool.playback_of(run.row)
     placed = row.positioned and sound.spatial and engine.settings.spatial
     gains = _gains(engine, sound, row, playback, placed)
     state = "paused" if playback.paused else "waiting" if playback.wait else "virtual" if row.slot == NOBODY else "real"
@@ -118,10 +117,10 @@ def _gains(engine: Engine, sound: Sound, row: Row, playback: Playback, placed: b
         passed = row.obstruction.passed if row.obstruction.settled else 1.0
         gains |= {"distance": row.hearing.distance_gain, "cone": row.hearing.cone_gain, "occlusion": passed}
     for bus in engine.mixer.tree.lineage(sound.bus) if sound.bus in engine.mixer.tree.nodes else ():
-        state = engine.renderer.buses[engine.mixer.tree.node(bus.name).index]
+        state = engine.mixer.tree.state_of(bus.name)
         volume = state.levels.volume
         name = bus.name if bus.parent is None else f"bus {bus.name}"
-        gains[name] = (volume.value if _is_fading(engine, volume) else volume.target) * state.trim.target
+        gains[name] = (volume.value if engine.pool.is_fading(volume) else volume.target) * state.trim.target
         if bus.ducking:
             gains[f"{bus.name} ducking"] = state.levels.duck
     return gains
@@ -147,19 +146,14 @@ def _why_standing(engine: Engine, sound: Sound, playback: Playback) -> str | Non
 def _why_no_gain(engine: Engine, sound: Sound, playback: Playback) -> str | None:
     tree = engine.mixer.tree
     for bus in tree.lineage(sound.bus) if sound.bus in tree.nodes else ():
-        fading = _is_fading(engine, engine.renderer.buses[tree.node(bus.name).index].levels.volume)
+        fading = engine.pool.is_fading(tree.state_of(bus.name).levels.volume)
         if bus.muted and not fading:
             return f"bus {bus.name!r} is muted"
         if bus.name in tree.silenced_by_solo():
             return f"bus {bus.name!r} is not soloed, and {next(b.name for b in tree.buses().values() if b.solo)!r} is"
         if not (bus.user_volume and (bus.volume or fading)):
             return f"bus {bus.name!r} has its {'volume' if bus.user_volume else 'user_volume'} at 0"
-    return "its volume is 0" if sound.volume == 0 and not _is_fading(engine, playback.volume) else None
-
-
-def _is_fading(engine: Engine, volume: Ramp) -> bool:
-    """Rather than gliding over one tick."""
-    return volume.frames > engine.pool.state.glide
+    return "its volume is 0" if sound.volume == 0 and not engine.pool.is_fading(playback.volume) else None
 
 
 def _why_still_silent(sound: Sound, playback: Playback, gains: dict[str, float]) -> str | None:

@@ -6,6 +6,7 @@ from typing import Any
 
 from audio_ecs.components.source import AudioSource, Falloff
 from audio_ecs.mixer.bus_tree import BusTree
+from audio_ecs.mixer.publishing import HIGHEST_PITCH
 from audio_ecs.mixer.rows import EXPONENTIAL, INVERSE, LINEAR, Fields, Row
 from audio_ecs.systems.sound import Run
 
@@ -35,4 +36,7 @@ def write_fields(run: Run, row: Row, values: Mapping[str, Any], buses: BusTree) 
     _copy(fields, values, buses)
     if run.volume_scale != 1 or run.pitch_scale != 1:
         source = run.sound.source
-        fields.volume, fields.pitch = source.volume * run.volume_scale, min(source.pitch * run.pitch_scale, 64.0)
+        fields.volume, fields.pitch = (
+            source.volume * run.volume_scale,
+            min(source.pitch * run.pitch_scale, HIGHEST_PITCH),
+        )

@@ -7,7 +7,7 @@ from pyglm import glm
 
 from audio_ecs.components.base import checked
 from audio_ecs.components.footsteps import Footsteps
-from audio_ecs.components.kinds import Number, Whole
+from audio_ecs.components.kinds import ENTITY, Number, is_finite
 from audio_ecs.components.source import AudioSource
 from audio_ecs.components.spaces import Space2D, TopDown
 from audio_ecs.components.spatial import AudioListener
@@ -88,7 +88,7 @@ class Walkers:
             if gait and gait.resting and gait.position == position and member.component.grounded:
                 continue
             position = glm.vec3(position.x, position.y, 0) if flat else glm.vec3(position)
-            if not glm.dot(position, position) < math.inf:
+            if not is_finite(position):
                 member.state = None
             elif gait is None:
                 member.state = Gait(position, position, member.component.grounded)
@@ -154,7 +154,7 @@ class Walkers:
 
     def _member(self, entity: int) -> Member[Footsteps]:
         walkers = self._engine.current_world().having(Footsteps)
-        walkers.refresh_one(checked("entity", Whole(0, 2**63), entity))
+        walkers.refresh_one(checked("entity", ENTITY, entity))
         if entity not in walkers.members:
             raise AudioValueError(f"entity {entity} has no Footsteps")
         return walkers.members[entity]

@@ -1,13 +1,12 @@
 """Give the mixer each tick's listeners."""
 
-import math
 import struct
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from pyglm import glm
 
-from audio_ecs.components.kinds import VectorLike
+from audio_ecs.components.kinds import VectorLike, is_finite
 from audio_ecs.components.spatial import AudioListener, Transform
 from audio_ecs.dsp.structs import Table
 from audio_ecs.logs import Warnings
@@ -48,7 +47,7 @@ class Listeners:
             anchor = _AT_ORIGIN if anchor is None else anchor
             position, rotation = read.position(anchor), read.rotation(anchor)
             pose, given = self._pose_fields[index], position if velocity is None else velocity
-            if not glm.dot(position, position) < math.inf:
+            if not is_finite(position):
                 self._warnings.once("a listener's position is not finite, so it stays where it was")
                 position = glm.vec3(pose.position.x, pose.position.y, pose.position.z)
             _write_pose(pose, 0, position.to_bytes(), rotation.to_bytes(), given.to_bytes(), velocity is not None)

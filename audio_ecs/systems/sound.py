@@ -8,7 +8,7 @@ from pyglm import glm
 from audio_ecs.assets.clip import Clip
 from audio_ecs.assets.library import ClipKey
 from audio_ecs.components.base import checked, write_quietly
-from audio_ecs.components.kinds import Coordinates, Number, VectorLike
+from audio_ecs.components.kinds import SECONDS, Coordinates, VectorLike
 from audio_ecs.components.source import AudioSource
 from audio_ecs.components.spatial import Transform
 from audio_ecs.errors import AudioValueError
@@ -22,8 +22,6 @@ if TYPE_CHECKING:
     _SourceFields = AudioSource
 else:
     _SourceFields = object
-
-_SECONDS = Number(0, 1e9)
 
 
 class Run:
@@ -117,7 +115,7 @@ class Sound(_SourceFields):
 
     def stop(self, fade_out: float | None = None) -> None:
         """Fade out over these seconds, by default the source's own `fade_out`. 0 stops it at once."""
-        self._sounds.stop_all([self], None if fade_out is None else checked("fade_out", _SECONDS, fade_out))
+        self._sounds.stop_all([self], None if fade_out is None else checked("fade_out", SECONDS, fade_out))
 
     def restart(self) -> None:
         """Stop at once, and play from the start."""
@@ -127,11 +125,11 @@ class Sound(_SourceFields):
 
     def seek(self, seconds: float) -> None:
         """Jump to a time in the clip. Past the end, a loop wraps and anything else finishes."""
-        self._sounds.seek(self, checked("seconds", _SECONDS, seconds))
+        self._sounds.seek(self, checked("seconds", SECONDS, seconds))
 
     def fade_to(self, volume: float, seconds: float) -> None:
         """Move to a volume in a straight line. `volume` reads as the target meanwhile."""
-        volume, seconds = AudioSource.check_field("volume", volume), checked("seconds", _SECONDS, seconds)
+        volume, seconds = AudioSource.check_field("volume", volume), checked("seconds", SECONDS, seconds)
         before = self.source.volume
         write_quietly(self.source, "volume", volume)
         self._sounds.fade(self, before, seconds)

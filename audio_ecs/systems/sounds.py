@@ -71,7 +71,7 @@ class Sounds:
         if sound.is_music:
             row.protected = row.equal_power = True
         if sound.world is not None:
-            row.held = sound.group_paused or sound.world is not self.active_world
+            row.held = self._is_held(sound)
             self.place(sound, index, row)
         return run, row
 
@@ -120,7 +120,7 @@ class Sounds:
             except AudioError as error:
                 self.fail(run, str(error))
             if (row := self.pool.table[run.row]).attached:
-                position = self.pool.read_back([run.row])[1][0].position
+                position = self.pool.playback_of(run.row).position
                 run.seek_to, run.exact = position / ONE / self.pool.renderer.sample_rate, True
                 self.give_clip(run, row)
 
@@ -289,7 +289,7 @@ class Sounds:
                 return sound.source.start_offset if run.seek_to is None else run.seek_to
             if row.requests & SEEK:
                 return row.seek_to
-            position = self.pool.read_back([run.row])[1][0].position
+            position = self.pool.playback_of(run.row).position
             return min(max(position / ONE / self.pool.renderer.sample_rate, 0.0), run.clip.duration)
 
     def unload(self, name: str) -> None:

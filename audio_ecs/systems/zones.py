@@ -82,17 +82,19 @@ class Zones:
     def _hush_if_muted(self) -> None:
         """All buses share the tail, so it can only go when every one that fed it has been silenced."""
         assert self._reverb
-        mixer, renderer = self._engine.mixer, self._engine.renderer
-        since = max(renderer.time - self._reverb.decay_time, 0) * renderer.sample_rate
-        buses = {name: renderer.buses[node.index] for name, node in mixer.tree.nodes.items()}
-        feeders = [name for name, bus in buses.items() if bus.sent_until > since]
-        muted = bool(feeders) and not any(map(mixer.effective_volume, feeders))
-        ramps = (buses[bus.name].levels.volume for name in feeders for bus in mixer.tree.lineage(name))
-        silent = muted and all(ramp.frames <= self._engine.pool.state.glide for ramp in ramps)
-        until = (self._hushed_until or renderer.time + _HUSHED_SECONDS) if silent else 0.0
-        done = 0 < until <= renderer.time
-        before, self._hushed_until, self._watching = self._hushed_until, 0.0 if done else until, muted and not done
-        if before != self._hushed_until:
+        mixer, tree, renderer = self._engine.mixer, self._engine.mixer.tree, self._engine.renderer
+        now, before = renderer.time, self._hushed_until
+        since = max(now - self._reverb.decay_time, 0) * renderer.sample_rate
+        feeders = [name for name in tree.nodes if tree.state_of(name).sent_until > since]
+        volumes = (tree.state_of(bus.name).levels.volume for name in feeders for bus in tree.lineage(name))
+        self._watching = bool(feeders) and not any(map(mixer.effective_volume, feeders))
+        if not self._watching or any(map(self._engine.pool.is_fading, volumes)):
+            self._hushed_until = 0.0
+        elif not before:
+            self._hushed_until = now + _HUSHED_SECONDS
+        elif before <= now:
+            self._hushed_until, self._watching = 0.0, False
+        if self._hushed_until != before:
             self._play()
 
     def _on_setting(self, name: str) -> None:

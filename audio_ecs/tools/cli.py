@@ -110,7 +110,7 @@ def _play(options: argparse.Namespace) -> None:
                 open_scene(path, audio)
                 print(f"playing {path}; Ctrl-C stops", flush=True)
             else:
-                print(repr(clip := audio.clips.load(path)).removeprefix("<Clip ")[:-1], flush=True)
+                print((clip := audio.clips.load(path)).summary, flush=True)
                 audio.play(clip)
             _play_on(audio, options.seconds, path if is_scene and options.watch else None)
 

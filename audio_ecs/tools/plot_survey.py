@@ -8,6 +8,7 @@ from typing import NamedTuple
 import esper
 from pyglm import glm
 
+from audio_ecs.components.kinds import is_finite
 from audio_ecs.components.music import MusicState
 from audio_ecs.components.occluder import AudioOccluder
 from audio_ecs.components.reverb import ReverbZone
@@ -123,10 +124,6 @@ def _name(entity: int | None) -> str:
     return (tag.name or "") if tag else ""
 
 
-def _is_finite(vector: glm.vec3) -> bool:
-    return glm.dot(vector, vector) < math.inf
-
-
 def _unit(rotation: glm.quat) -> glm.quat:
     return glm.normalize(rotation) if 1e-15 < glm.length(rotation) < 1e15 else glm.quat()
 
@@ -158,7 +155,7 @@ def _add_sounds(layout: Layout, audio: AudioSystem) -> None:
         rotation = glm.quat() if sound.anchor is None else _unit(engine.poses.rotation(sound.anchor))
         if source.offset is not None:
             at += glm.vec3(rotation * source.offset)
-        if not _is_finite(at):
+        if not is_finite(at):
             continue
         # A source that isn't playing has no row, so the engine's rule is given a spare one.
         row.fields.loop = source.loop
@@ -191,7 +188,7 @@ def _box(layout: Layout, audio: AudioSystem, entity: int, half_extents: glm.vec3
     plane, poses = layout.plane, audio.engine.poses
     anchor = poses.anchor_in(record_of(entity) or {})
     half = [min(abs(extent), ENDLESS) for extent in ([0.0] * 3 if half_extents is None else half_extents.to_list())]
-    if anchor is None or not _is_finite(at := poses.position(anchor)) or math.isnan(sum(half)):
+    if anchor is None or not is_finite(at := poses.position(anchor)) or math.isnan(sum(half)):
         layout.notes["Ignored, for want of a position or size"].append(_name(entity) or f"entity {entity}")
         return None
     turn = glm.mat3_cast(_unit(poses.rotation(anchor)))
