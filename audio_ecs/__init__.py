@@ -3,6 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING
 
+from audio_ecs import install_check  # noqa: F401
 from audio_ecs.assets.clip import Clip
 from audio_ecs.assets.library import ClipLibrary
 from audio_ecs.components.bus import Bus, BusSnapshot, Ducking, Snapshot

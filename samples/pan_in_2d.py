@@ -18,7 +18,7 @@ class Position:
 with AudioSystem(space=TopDown((800, 600)), position=PositionFrom(Position, lambda p: (p.x, p.y))) as audio:
     esper.add_processor(audio, priority=-100)  # last, so that it hears this frame's movement
     audio.clips.synthesize("engine", Recipe("noise", frequency_hz=500))
-    audio.wait_until_ready()  # the first launch compiles, and this script would be over before it had sound
+    audio.wait_until_ready()  # wireless headphones take a moment to wake
 
     car = Position(0, 250)
     esper.create_entity(Position(400, 300), AudioListener())

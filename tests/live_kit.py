@@ -3,7 +3,6 @@
 import ctypes
 import faulthandler
 import functools
-import gc
 import inspect
 import multiprocessing
 import sys
@@ -17,8 +16,6 @@ import pulse
 import pytest
 
 from audio_ecs import AudioSystem, DeviceChanged, DeviceOutput
-from audio_ecs.dsp.background import available
-from audio_ecs.dsp.compiler import Compiled
 
 RATE = 48_000
 PERIOD_MS = 30  # long enough for a server without real-time priority to keep up on a loaded machine
@@ -55,7 +52,6 @@ def live(test):
     @pytest.mark.skipif(not pulse.AVAILABLE, reason=pulse.WHY_UNAVAILABLE)
     @functools.wraps(test)
     def in_parent(**arguments):
-        available([found for found in gc.get_objects() if isinstance(found, Compiled)], live=False)  # for the child
         for _ in range(_ATTEMPTS):
             with pulse.PulseServer() as server, warnings.catch_warnings():
                 warnings.filterwarnings("ignore", ".*fork", DeprecationWarning)  # other tests' threads are idle

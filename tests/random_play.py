@@ -28,7 +28,7 @@ from audio_ecs.assets.clip import ClipData
 from audio_ecs.systems.music.deck import StemSound
 from audio_ecs.systems.sound import Run
 
-_HANG_SECONDS = 600  # with room for the compiler
+_HANG_SECONDS = 300
 _LONGEST_REVERB_SECONDS = 100
 _SILENT = 1e-5
 
@@ -214,7 +214,7 @@ def play(seed, folder, steps=200):
         stack.callback(faulthandler.cancel_dump_traceback_later)
         stack.callback(lambda: [esper.delete_world(name) for name in WORLDS if name in esper.list_worlds()])
         stack.callback(esper.switch_world, home)
-        # An error in a compiled callback is reported only here.
+        # An error in a finalizer is reported only here.
         stack.enter_context(mock.patch.object(sys, "unraisablehook", lambda report: unraisable.append(report)))
         stack.enter_context(noting_new(Run, runs.append))
         stack.enter_context(noting_new(ClipData, lambda data: memory.update({data.address: data})))

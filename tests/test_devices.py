@@ -139,7 +139,7 @@ def test_a_switch_that_fails_is_reported_and_the_sound_plays_on(server):
     server.start().add_sink("headphones")
     speakers, game = server.record(), Counting("speakers")
     server.control("suspend-sink", "headphones", "1")
-    connection._WAKING_SECONDS = 0.5
+    connection.WAKING_SECONDS = 0.5
     game.audio.settings.device = "headphones"
     game.run_until(lambda: game.changes)
     assert game.status == DeviceStatus(PLAYING, "speakers", "headphones is not taking sound")

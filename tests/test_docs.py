@@ -40,7 +40,7 @@ def test_examples_run(server, page, make_audio, tmp_path, monkeypatch, caplog):
     for test in [value for name, value in names.items() if name.startswith("test_")]:
         esper.clear_database()
         test(make_audio())
-    assert all(re.match("no sound|audio_ecs is compiling", record.getMessage()) for record in caplog.records)
+    assert all(re.match("no sound", record.getMessage()) for record in caplog.records)
 
 
 @pytest.mark.parametrize("page", [*PAGES, ROOT / "samples/README.md"], ids=lambda page: page.name)

@@ -5,17 +5,11 @@ from itertools import cycle
 import numpy as np
 import pytest
 
-from audio_ecs.dsp.block import MAX_FRAMES, Block, new_block
-from audio_ecs.dsp.compiler import entry
-from audio_ecs.dsp.limiter import LimiterState, limit, new_limiter
+from audio_ecs.dsp.block import MAX_FRAMES, new_block
+from audio_ecs.dsp.limiter import limit, new_limiter
 
 RATE = 48000
 RATES = [8000, 11025, 44100, 48000, 192000]
-
-
-@entry
-def limit_block(state: LimiterState, block: Block) -> None:
-    limit(state, block)
 
 
 def limited(state, samples, rate=RATE, sizes=(MAX_FRAMES,)):
@@ -24,7 +18,7 @@ def limited(state, samples, rate=RATE, sizes=(MAX_FRAMES,)):
         block.frames, block.sounding = len(part), bool(part.any())
         block.left[:], block.right[:] = np.nan, 9.0  # whatever lies past the last frame must not matter
         block.left[: len(part)], block.right[: len(part)] = part.T
-        limit_block.run(state, block)
+        limit.run(state, block)
         if block.sounding:
             out[at : at + len(part)] = np.column_stack([block.left, block.right])[: len(part)]
         at += len(part)

@@ -1,9 +1,5 @@
 """Seeded random play. To explore further, run `python tests/random_play.py FIRST LAST`."""
 
-import os
-import subprocess
-import sys
-
 import pytest
 import random_play
 import scene_kit
@@ -26,9 +22,3 @@ def test_a_damaged_scene_plays_safely_or_is_refused():
     with random_play.in_spare_world(), scene_kit.new_game(8000) as audio:
         for seed in range(80):
             random_play.load_damaged(seed, scene, audio)
-
-
-def test_no_kernel_indexes_out_of_bounds():
-    command, environment = [sys.executable, random_play.__file__, "30", "60"], os.environ | {"NUMBA_BOUNDSCHECK": "1"}
-    result = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=900)
-    assert result.returncode == 0, result.stdout[-20:] + result.stderr

@@ -8,7 +8,6 @@ import sys
 import threading
 from contextlib import contextmanager
 
-import esper
 import numpy as np
 import pulse
 import pytest
@@ -25,7 +24,6 @@ from test_samples import (
     private_display,
 )
 
-from audio_ecs import AudioListener, AudioOccluder, AudioSystem, LowPass, OfflineOutput, ReverbZone, Transform
 from audio_ecs.testing import level_db, pan, pitch_hz
 
 pytestmark = [needs("pygame"), needs_server, needs_display]
@@ -95,20 +93,6 @@ def playing(saves):
                 game.kill()
 
 
-def compile_acoustics():
-    """On a first launch, the game would go on without walls, reverb or effects while they compile."""
-    home = esper.current_world
-    esper.switch_world("compiling")
-    with AudioSystem(OfflineOutput()) as audio:
-        esper.create_entity(Transform(), AudioListener(), ReverbZone("cave", inner_radius=1, outer_radius=2))
-        esper.create_entity(Transform((1, 0, 0)), AudioOccluder((0.1, 1, 1), transmission=0.5))
-        audio.mixer.bus("sfx").effects = [LowPass()]
-        audio.play("beep", at=(2, 0, 0))
-        audio.render(0.1)
-    esper.switch_world(home)
-    esper.delete_world("compiling")
-
-
 def buzz_shift(frames):
     return pitch_hz(band(frames, 0.8 * BUZZ_HZ, 1.25 * BUZZ_HZ)) / BUZZ_HZ
 
@@ -174,7 +158,6 @@ def saves(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def heard(saves):
-    compile_acoustics()
     with playing(saves) as player:
         return play_through(player)
 

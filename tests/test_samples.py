@@ -20,7 +20,7 @@ from audio_ecs.testing import clicks, level_db, onsets, pan, pitch_hz
 
 RATE = 48_000
 SAMPLES = Path(__file__).parent.parent / "samples"
-PATIENCE_SECONDS = 120  # enough to compile
+PATIENCE_SECONDS = 60
 
 needs_server = pytest.mark.skipif(not pulse.AVAILABLE, reason=pulse.WHY_UNAVAILABLE)
 needs_display = pytest.mark.skipif(not shutil.which("Xvfb"), reason="needs Xvfb")

@@ -1,4 +1,4 @@
-"""The kernel cache, lazy imports and the PyInstaller hook. `.ci/shipping.py` tries real installs and builds."""
+"""The compiled library's checks, lazy imports and the PyInstaller hook. `.ci/shipping.py` tries real installs."""
 
 import os
 import runpy
@@ -12,64 +12,77 @@ from pkgutil import resolve_name
 import pytest
 
 import audio_ecs
-from audio_ecs.dsp import cache
-from audio_ecs.dsp.background import available
-from audio_ecs.mixer import feed, gate, placing, render
-from audio_ecs.mixer.warm_up import core_kernels
+from audio_ecs.native.library import BOUNDS_CHECKS, library_path, read_manifest
 
 PACKAGE = Path(audio_ecs.__file__).parent
-NOTICE = "compiling its sound code"
+COMPILER = PACKAGE.parent / "build_kernels"
 PLAY = """
 from audio_ecs import AudioSystem, OfflineOutput
 audio = AudioSystem(OfflineOutput())
 audio.play("beep")
-assert audio.render(0.1).max() > 0.05
+print(audio.render(0.1).max())
 """
-SMALL_KERNELS = gate.copy_between_blocks, placing.place_listeners, render.reroute
+
+needs_checkout = pytest.mark.skipif(not COMPILER.is_dir(), reason="an installed wheel has no compiler")
 
 
-def warm_cache(root, without=()):
-    """Fill `root` with the kernels of a plain game, bar some, which spares a test the whole compilation."""
-    kernels = [*core_kernels(live=True), feed.on_device, feed.on_notice]
-    available(kernels, live=False)
-    folder = root / "audio_ecs" / cache._VERSION
-    folder.mkdir(parents=True)
-    for name in (kernel._name for kernel in kernels if kernel not in without):
-        shutil.copy(next(known / name for known in cache._FOLDERS if (known / name).exists()), folder)
-    return folder
+def python(*arguments, folder=PACKAGE.parent):
+    """Run Python on the package that is in `folder`. Returns its exit status, and all that it printed."""
+    environment = os.environ | {"PYTHONPATH": str(folder), "PYTHONIOENCODING": "utf-8"}
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "encoding": "utf-8"}
+    result = subprocess.run([sys.executable, *arguments], env=environment, cwd=folder, timeout=300, **pipes)
+    return result.returncode, result.stdout.strip()
 
 
-def start(code, root, package=PACKAGE):
-    path = os.pathsep.join([str(package.parent), str(Path(__file__).parent)])
-    environment = {**os.environ, "NUMBA_CACHE_DIR": str(root), "PYTHONPATH": path}
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-    return subprocess.Popen([sys.executable, "-c", code], env=environment, cwd=package.parent, **pipes)
-
-
-def finish(process, status=0):
-    try:
-        said = process.communicate(timeout=300)[0]
-    finally:
-        process.kill()
-    assert process.returncode == status, said
+def output_of(code, folder=PACKAGE.parent):
+    status, said = python("-B", "-c", code, folder=folder)
+    assert status == 0, said
     return said
 
 
-def run(code, root, package=PACKAGE):
-    return finish(start(code, root, package))
+def refusal(folder, before=""):
+    status, said = python("-c", f"{before}\nimport audio_ecs", folder=folder)
+    assert status == 1 and said.splitlines()[-1].startswith("ImportError: "), said
+    return said.splitlines()[-1]
+
+
+def copy_of(source, folder):
+    return shutil.copytree(source, folder / source.name, ignore=shutil.ignore_patterns("__pycache__"))
+
+
+def edit(path, old, new):
+    text = path.read_text(encoding="utf-8")
+    assert old in text
+    path.write_text(text.replace(old, new), encoding="utf-8")
 
 
 @pytest.fixture
-def root(tmp_path, monkeypatch):
-    """An empty cache for this process."""
-    monkeypatch.setattr(cache, "_FOLDERS", [tmp_path / cache._VERSION])
-    return tmp_path
+def install(tmp_path):
+    """A folder with a copy of the package."""
+    return copy_of(PACKAGE, tmp_path / "ゲーム").parent
 
 
-def test_a_warm_launch_imports_no_compiler_scenes_or_extras(tmp_path):
-    warm_cache(tmp_path)
-    slow = {"numba.np.arraymath", "scipy.linalg", "audio_ecs.scenes", "av", "h5py", "matplotlib", "pytest"}
-    assert run(f"{PLAY}\nimport sys\nprint(*{slow} & sys.modules.keys())", tmp_path).strip() == ""
+@pytest.fixture
+def library(install):
+    return install / library_path().relative_to(PACKAGE.parent)
+
+
+def test_the_first_sound_imports_no_compiler_and_nothing_that_it_doesnt_use():
+    slow = {"numba", "llvmlite", "av", "h5py", "matplotlib", "pytest", "soxr", "tinytag"}
+    slow |= {"audio_ecs.scenes", "audio_ecs.tools"}
+    assert output_of(f"{PLAY}\nimport sys\nprint(sorted({slow} & sys.modules.keys()))").splitlines()[-1] == "[]"
+
+
+def test_playing_writes_no_file_and_starts_no_program():
+    watch = """
+import os, sys
+def watch(event, arguments):
+    writes = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)
+    if writes or event in ("os.mkdir", "os.rename", "os.utime", "subprocess.Popen"):
+        print(event, arguments)
+sys.addaudithook(watch)
+"""
+    assert float(output_of(watch + PLAY)) > 0.05
 
 
 def test_every_public_name_can_be_imported_and_listed():
@@ -78,76 +91,72 @@ def test_every_public_name_can_be_imported_and_listed():
     assert not hasattr(audio_ecs, "load_scenery")
 
 
-def test_a_corrupt_cache_plays_and_heals(tmp_path):
-    folder = warm_cache(tmp_path)
-    emptied, truncated, garbled = (folder / kernel._name for kernel in SMALL_KERNELS)
-    emptied.write_bytes(b"")
-    truncated.write_bytes(truncated.read_bytes()[:5000])
-    content = bytearray(garbled.read_bytes())
-    content[1000:1400] = bytes(400)  # within the machine code, so that it would still unpickle
-    garbled.write_bytes(content)
-    assert run(PLAY, tmp_path).count(NOTICE) == 1
-    assert run(PLAY, tmp_path) == ""
+def test_the_package_plays_from_any_folder_and_with_either_line_ending(install):
+    for source in install.rglob("*.py"):
+        source.write_bytes(source.read_bytes().replace(b"\r\n", b"\n").replace(b"\n", b"\r\n"))
+    assert output_of(PLAY, install) == output_of(PLAY)
 
 
-def test_two_processes_can_compile_at_once(tmp_path):
-    folder = warm_cache(tmp_path, without=SMALL_KERNELS)
-    for process in [start(PLAY, tmp_path), start(PLAY, tmp_path)]:
-        finish(process)
-    assert run(PLAY, tmp_path) == ""
-    assert not list(folder.glob("*.tmp"))
+def test_a_library_that_is_older_than_a_struct_is_refused(install):
+    edit(install / "audio_ecs/mixer/feed.py", "    ring: Floats\n", "    spare: I64\n    ring: Floats\n")
+    assert "another version of audio_ecs/mixer/feed.py. Install audio-ecs again" in refusal(install)
 
 
-def test_kernels_that_cant_be_stored_still_play(tmp_path):
-    folder = warm_cache(tmp_path, without=SMALL_KERNELS)
-    for kernel in SMALL_KERNELS:
-        (folder / kernel._name).mkdir()  # permissions wouldn't stop root
-    assert run(PLAY, tmp_path).count("will compile at every launch") == 1
-    assert not list(folder.glob("*.tmp"))
+def test_every_kernel_and_struct_is_among_the_sources_that_are_checked():
+    marks = ("@kernel\n", "@inlined\n", "@entry\n", "(Struct):\n")
+    sources = {path: path.read_text(encoding="utf-8") for path in PACKAGE.rglob("*.py")}
+    compiled = {path for path, text in sources.items() if any(mark in text for mark in marks)}
+    assert len(compiled) > 30
+    assert not compiled - {PACKAGE.parent / name for name in read_manifest(library_path())}
 
 
-def test_the_cache_follows_the_kernels_sources_and_not_their_place(tmp_path):
-    copy = shutil.copytree(PACKAGE, tmp_path / "ゲーム" / "audio_ecs", ignore=shutil.ignore_patterns("__pycache__"))
-    warm_cache(tmp_path)
-    assert run(PLAY, tmp_path, copy) == ""
-    with (copy / "dsp" / "ramp.py").open("a") as callee:
-        callee.write("# edited\n")
-    assert run("from audio_ecs.mixer.render import mix_block\nprint(mix_block.load())", tmp_path, copy) == "False\n"
+def test_a_missing_library_is_named(install, library):
+    library.unlink()
+    assert f"{library.name}) are missing" in refusal(install)
 
 
-def test_the_second_folder_serves_when_the_first_is_unwritable(tmp_path, monkeypatch):
-    (tmp_path / "file").touch()
-    monkeypatch.setattr(cache, "_FOLDERS", [tmp_path / "file" / "version", tmp_path / "spare" / "version"])
-    cache.write("kernel", b"code")
-    assert cache.read("kernel") == b"code"
+@pytest.mark.parametrize("content", [b"", b"not a library"])
+def test_another_file_in_the_librarys_place_is_refused(install, library, content):
+    library.write_bytes(content)
+    assert "damaged, or that file is some other library" in refusal(install)
 
 
-def test_a_file_under_another_kernels_name_is_refused(root):
-    cache.write("one", b"code")
-    (root / cache._VERSION / "one").rename(root / cache._VERSION / "other")
-    assert cache.read("other") is None
+def test_a_library_for_another_system_is_refused(install, library):
+    library.write_bytes(b"\xfe\xed\xfa\x00" + library.read_bytes()[4:])
+    assert "built for another system or processor" in refusal(install)
 
 
-def test_only_the_versions_last_used_are_kept(root):
-    names = [f"{age:020x}" for age in range(cache.KEPT_VERSIONS + 5)]
-    for age, name in enumerate([*names, "not ours"]):
-        (root / name).mkdir()
-        (root / name / "kernel").touch()
-        os.utime(root / name, (1e9 - age, 1e9 - age))
-    cache.write("kernel", b"code")
-    assert {path.name for path in root.iterdir()} == {cache._VERSION, "not ours", *names[: cache.KEPT_VERSIONS - 1]}
+@needs_checkout
+def test_a_checkout_names_the_command_that_rebuilds_it_and_then_the_edit_is_heard(install):
+    copy_of(COMPILER, install)
+    edit(install / "audio_ecs/dsp/block.py", "DECLICK_SECONDS = ", "DECLICK_SECONDS = 20 * ")
+    assert "run `python -m build_kernels`" in refusal(install)
+    status, said = python("-m", "build_kernels", folder=install)
+    assert status == 0 and said.startswith("Compiling the kernels"), said
+    stop = PLAY.replace('audio.play("beep")', 'sound = audio.play("noise", loop=True)') + "sound.stop()\n"
+    stop += "print(abs(audio.render(0.05)[-100:]).max())"
+    assert float(output_of(stop, install).split()[-1]) > 0.01
+    assert float(output_of(stop).split()[-1]) == 0
+    assert python("-m", "build_kernels", folder=install) == (0, "")
 
 
-def test_reading_counts_as_use(root):
-    cache.write("kernel", b"code")
-    os.utime(root / cache._VERSION, (1e9, 1e9))
-    cache.read("kernel")
-    assert (root / cache._VERSION).stat().st_mtime > 1e9
+@pytest.mark.skipif(not BOUNDS_CHECKS, reason="needs AUDIO_ECS_BOUNDS_CHECKS=1")
+def test_the_build_with_bounds_checks_aborts_on_an_index_outside_an_array():
+    overrun = "from audio_ecs.mixer.readback import read_back\npool = audio.engine.pool\n"
+    overrun += "read_back.run(pool.state, pool.mixer, pool._readback, 1000, 0)"
+    status, said = python("-c", PLAY + overrun)
+    assert status != 0 and "read_back indexed outside an array" in said
 
 
-def test_the_entry_point_leads_to_the_hook():
+def test_esper_2_is_refused_with_the_remedy(install):
+    (install / "esper.py").write_text('version = "2.5"\nclass World: ...\nclass Processor: ...\n')
+    message = refusal(install)
+    assert "needs esper 3.9" in message and "2.5 is installed" in message and "pip install" in message
+
+
+def test_the_entry_point_leads_to_a_hook_that_bundles_the_library():
     project = tomllib.loads((Path(__file__).parent.parent / "pyproject.toml").read_text())["project"]
     (folder,) = resolve_name(project["entry-points"]["pyinstaller40"]["hook-dirs"])()
     hook = runpy.run_path(str(Path(folder, "hook-audio_ecs.py")))
     assert "_cffi_backend" in hook["hiddenimports"]
-    assert "audio_ecs.mixer" in hook["module_collection_mode"]
+    assert hook["binaries"] == [(str(library_path()), "audio_ecs/native")]

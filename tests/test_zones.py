@@ -1,7 +1,5 @@
 """Reverb zones on entities: which room the listener is in, and what is sent to it."""
 
-import subprocess
-import sys
 from dataclasses import dataclass
 
 import esper
@@ -240,18 +238,6 @@ def test_a_zone_that_is_nowhere_is_logged_once_and_spoils_nothing(audio, caplog)
     assert [caplog.text.count(cause) for cause in ("has no position", "not finite")] == [1, 1]
     with pytest.raises(AudioValueError, match="finite"):
         audio.acoustics.reverb_at((np.nan, 0))
-
-
-def test_a_game_with_no_zones_or_walls_compiles_neither():
-    script = """
-import audio_ecs
-from audio_ecs.dsp.reverb import reverberate_callback
-from audio_ecs.mixer import shapes, walls
-audio = audio_ecs.AudioSystem(audio_ecs.OfflineOutput())
-audio.render(0.1), audio.acoustics.reverb_at((0, 0))
-assert not any(kernel._result for kernel in (reverberate_callback, shapes.weigh, walls.measure_walls))
-"""
-    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 @pytest.mark.parametrize("other_bus", [False, True])

@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-import soxr
 
 from audio_ecs.assets.reader import Frames
 
@@ -38,6 +37,8 @@ class Conversion:
                 padded[low - start : high - start] = frames[low - at : high - at]
             frames = padded
         if self.reach:
+            import soxr  # on first use, to keep start-up short
+
             frames = soxr.resample(frames, self.source_period, self.period)
         skipped = first - self.position(start)
         return np.ascontiguousarray(frames[skipped : skipped + count])

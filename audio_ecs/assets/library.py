@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from threading import RLock
@@ -223,6 +223,15 @@ class ClipLibrary:
         clip = self.keep(future.result(), key)
         self._loading.pop(key, None)
         return clip
+
+    def preload(self, keys: Iterable[ClipKey]) -> None:
+        """Load these on all cores, and wait for them and for any that were loading. Failures are left to `fetch`."""
+        wanted = dict.fromkeys([*self._loading, *keys])
+        for wait in (False, True):
+            for key in wanted:
+                with suppress(ClipError):
+                    self.fetch(key, wait)
+        self.forget_failures()
 
     def forget_failures(self) -> None:
         """Let files that failed to load be tried again."""

@@ -1,1 +1,1 @@
-"""Compiled signal processing, and the means of writing it."""
+"""Signal processing: the kernels, and the state that they work on."""

@@ -1,6 +1,6 @@
 """What the mixer tells the binaural renderer about one span of one voice."""
 
-from audio_ecs.dsp.structs import F32, I64, Flag, Floats, Struct
+from audio_ecs.native.structs import F32, I64, Flag, Floats, Struct
 
 
 class Arrival(Struct):

@@ -7,12 +7,12 @@ filters. Those are convolved once for the whole bus, so a voice's cost doesn't d
 from audio_ecs.dsp.arrival import Arrival
 from audio_ecs.dsp.block import Block
 from audio_ecs.dsp.buffers import sloped
-from audio_ecs.dsp.compiler import callback, inlined, kernel
 from audio_ecs.dsp.ear_delay import read_delayed
 from audio_ecs.dsp.filter_bank import FilterBank, copy_frames, run_bank
 from audio_ecs.dsp.head_grid import Grid, Placement, place
-from audio_ecs.dsp.structs import F32, I64, Floats, Ints, Struct, Table
-from audio_ecs.dsp.vectors import Quad, lane, load4, splat, store4
+from audio_ecs.native.kernels import entry, inlined, kernel
+from audio_ecs.native.structs import F32, I64, Floats, Ints, Struct, Table
+from audio_ecs.native.vectors import Quad, lane, load4, splat, store4
 
 EARS = 2
 
@@ -93,7 +93,7 @@ def _steer(grid: Grid, voice: PlacedVoice, arrival: Arrival) -> None:
             store4(voice.history, frame, splat(0))
 
 
-@callback
+@entry
 def add_voice(state: BinauralState, arrival: Arrival) -> None:
     """Add one span of a voice to its bus."""
     voice, frames = state.voices[arrival.slot], arrival.frames
@@ -114,7 +114,7 @@ def add_voice(state: BinauralState, arrival: Arrival) -> None:
     state.ringing[arrival.bus] = max(state.ringing[arrival.bus], arrival.offset + frames + state.ring_frames)
 
 
-@callback
+@entry
 def finish_bus(state: BinauralState, bus: int, block: Block) -> None:
     """Add the bus's voices, and the ringing of earlier ones, to its block. Call it once a block, after them."""
     if state.ringing[bus] <= 0:

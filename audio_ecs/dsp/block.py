@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from audio_ecs.dsp.structs import F64, I64, Flag, Floats, Struct
+from audio_ecs.native.structs import F64, I64, Flag, Floats, Struct
 
 MAX_FRAMES = 512
 SLACK = 8

@@ -1,9 +1,9 @@
 """Whole-buffer arithmetic. Gains move in a straight line from `start` at the first frame to `end` after the last."""
 
 from audio_ecs.dsp.block import Block
-from audio_ecs.dsp.compiler import inlined, kernel
-from audio_ecs.dsp.structs import Floats
-from audio_ecs.dsp.vectors import Quad, evens, lane, load4, louder, odds, quad, splat, store4
+from audio_ecs.native.kernels import inlined, kernel
+from audio_ecs.native.structs import Floats
+from audio_ecs.native.vectors import Quad, evens, lane, load4, louder, odds, quad, splat, store4
 
 
 @inlined

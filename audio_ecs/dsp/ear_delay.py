@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from audio_ecs.dsp.buffers import sloped
-from audio_ecs.dsp.compiler import inlined, kernel
 from audio_ecs.dsp.filter_bank import copy_frames
-from audio_ecs.dsp.structs import Floats
-from audio_ecs.dsp.vectors import Quad, lane, load4, splat, store4
+from audio_ecs.native.kernels import inlined, kernel
+from audio_ecs.native.structs import Floats
+from audio_ecs.native.vectors import Quad, lane, load4, splat, store4
 
 TAPS = 6
 LATENCY_FRAMES = TAPS // 2 - 1

@@ -3,9 +3,9 @@
 import numpy as np
 
 from audio_ecs.dsp.block import MAX_FRAMES
-from audio_ecs.dsp.compiler import inlined, kernel
-from audio_ecs.dsp.structs import I64, FloatRows, Floats, Struct
-from audio_ecs.dsp.vectors import Quad, load4, splat, store4
+from audio_ecs.native.kernels import inlined, kernel
+from audio_ecs.native.structs import I64, FloatRows, Floats, Struct
+from audio_ecs.native.vectors import Quad, load4, splat, store4
 
 TILE = 32
 """Frames convolved at once: enough independent sums to keep the multipliers busy."""

@@ -2,9 +2,9 @@
 
 import math
 
-from audio_ecs.dsp.compiler import inlined, kernel
-from audio_ecs.dsp.structs import F32, Struct
-from audio_ecs.dsp.vectors import Quad, lane, quad, splat
+from audio_ecs.native.kernels import inlined, kernel
+from audio_ecs.native.structs import F32, Struct
+from audio_ecs.native.vectors import Quad, lane, quad, splat
 
 
 class Xyz(Struct):

@@ -5,10 +5,10 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from audio_ecs.dsp.compiler import entry, kernel
 from audio_ecs.dsp.head_spectra import Reals
-from audio_ecs.dsp.structs import F32, FloatRows, Floats, Struct
-from audio_ecs.dsp.vectors import load4, splat, store4
+from audio_ecs.native.kernels import entry, kernel
+from audio_ecs.native.structs import F32, FloatRows, Floats, Struct
+from audio_ecs.native.vectors import load4, splat, store4
 
 STEP_DEGREES = 2.5
 """Divides the usual spacings of measured sets, so that most of their directions fall on the grid."""

@@ -11,10 +11,10 @@ import numpy as np
 
 from audio_ecs.dsp.block import Block
 from audio_ecs.dsp.buffers import add_last_frames, sweep
-from audio_ecs.dsp.compiler import inlined, kernel
-from audio_ecs.dsp.memory import prefetch
-from audio_ecs.dsp.structs import Floats
-from audio_ecs.dsp.vectors import Quad, evens, lane, load4, odds, splat, store4
+from audio_ecs.native.kernels import inlined, kernel
+from audio_ecs.native.memory import prefetch
+from audio_ecs.native.structs import Floats
+from audio_ecs.native.vectors import Quad, evens, lane, load4, odds, splat, store4
 
 FRACTION_BITS = 32
 ONE = 1 << FRACTION_BITS

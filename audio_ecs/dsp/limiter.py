@@ -9,9 +9,9 @@ import math
 import numpy as np
 
 from audio_ecs.dsp.block import MAX_FRAMES, Block, new_buffer
-from audio_ecs.dsp.compiler import inlined, kernel
-from audio_ecs.dsp.structs import F64, I64, Floats, Struct
-from audio_ecs.dsp.vectors import lane, load4, louder, splat, store4
+from audio_ecs.native.kernels import entry, inlined
+from audio_ecs.native.structs import F64, I64, Floats, Struct
+from audio_ecs.native.vectors import lane, load4, louder, splat, store4
 
 LOOK_AHEAD_SECONDS = 0.001
 RELEASE_OVERSHOOT = 1e-4
@@ -125,7 +125,7 @@ def _apply_gain(state: LimiterState, block: Block, ceiling: float) -> None:
     state.gain = gain
 
 
-@kernel
+@entry
 def limit(state: LimiterState, block: Block) -> None:
     """Delay the block by `delay_frames`, and keep it within the ceiling."""
     frames, delay = block.frames, state.delay_frames

@@ -7,9 +7,9 @@ causes (walls, air, the source's own cutoff) add up to that of one filter with a
 import math
 
 from audio_ecs.dsp.buffers import sweep
-from audio_ecs.dsp.compiler import inlined, kernel
-from audio_ecs.dsp.structs import F32, Floats, Struct
-from audio_ecs.dsp.vectors import lane, load4, quad, splat, store4
+from audio_ecs.native.kernels import inlined, kernel
+from audio_ecs.native.structs import F32, Floats, Struct
+from audio_ecs.native.vectors import lane, load4, quad, splat, store4
 
 # Nearer to Nyquist the filter would ring, so below this it is faded out instead.
 _LEAST_DULLNESS = 0.25

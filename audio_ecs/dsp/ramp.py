@@ -1,7 +1,7 @@
 """A value that moves to its target in a straight line, on the sample clock."""
 
-from audio_ecs.dsp.compiler import inlined
-from audio_ecs.dsp.structs import F64, I64, Struct
+from audio_ecs.native.kernels import inlined
+from audio_ecs.native.structs import F64, I64, Struct
 
 
 class Ramp(Struct):

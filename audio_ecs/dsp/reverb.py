@@ -11,14 +11,14 @@ The work is done in chunks of about a millisecond, however the blocks are cut.
 """
 
 from audio_ecs.dsp.block import Block
-from audio_ecs.dsp.compiler import callback, inlined, kernel
 from audio_ecs.dsp.reverb_parts import ALMOST_ZERO, add_tap, apply_poles, diffuse, fill, glide, mirror, power
 from audio_ecs.dsp.reverb_state import HISTORY_SECONDS, LINES, ReverbState, Side, new_reverb
 from audio_ecs.dsp.reverb_tuning import is_wet, start_glide
-from audio_ecs.dsp.structs import Floats
-from audio_ecs.dsp.vectors import load4, quad, splat, store4
+from audio_ecs.native.kernels import entry, inlined, kernel
+from audio_ecs.native.structs import Floats
+from audio_ecs.native.vectors import load4, quad, splat, store4
 
-__all__ = ["ReverbState", "new_reverb", "reverberate", "reverberate_callback"]
+__all__ = ["ReverbState", "new_reverb", "reverberate"]
 
 QUIET_POWER = 1e-14
 """-140 dB, below which neither the input nor the tail keeps the reverb awake."""
@@ -157,7 +157,7 @@ def _exchange(one: Floats, one_at: int, other: Floats, other_at: int, count: int
         one[one_at + frame], other[other_at + frame] = other[other_at + frame], one[one_at + frame]
 
 
-@kernel
+@entry
 def reverberate(state: ReverbState, block: Block) -> None:
     """Replace a block with its reverberation alone."""
     chunk, arriving = state.clock.chunk, block.sounding
@@ -177,8 +177,3 @@ def reverberate(state: ReverbState, block: Block) -> None:
         if state.filled == chunk:
             state.filled = 0
             _replace_chunk(state)
-
-
-@callback
-def reverberate_callback(state: ReverbState, block: Block) -> None:
-    reverberate(state, block)

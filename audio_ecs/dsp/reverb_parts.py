@@ -7,9 +7,9 @@ import math
 
 import numpy as np
 
-from audio_ecs.dsp.compiler import inlined, kernel
-from audio_ecs.dsp.structs import F32, F64, I64, Flag, Floats, Struct
-from audio_ecs.dsp.vectors import Quad, lane, load4, quad, splat, store4
+from audio_ecs.native.kernels import inlined, kernel
+from audio_ecs.native.structs import F32, F64, I64, Flag, Floats, Struct
+from audio_ecs.native.vectors import Quad, lane, load4, quad, splat, store4
 
 TREBLE_HZ = 5000
 """Where a shelf's high gain is met."""

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from audio_ecs.dsp.reverb_parts import AllPass, Clock, Poles, Ring, Row, Tap, new_poles, new_ring
-from audio_ecs.dsp.structs import F32, F64, I64, Flag, Floats, S, Struct, Table
+from audio_ecs.native.structs import F32, F64, I64, Flag, Floats, S, Struct, Table
 
 LINES = 16
 GLIDE_SECONDS = 0.02

@@ -6,7 +6,6 @@ crossfading all at once would drain the tail.
 
 import math
 
-from audio_ecs.dsp.compiler import inlined, kernel
 from audio_ecs.dsp.reverb_parts import move_tap, shape_tap
 from audio_ecs.dsp.reverb_state import (
     LARGEST_ROOM_SECONDS,
@@ -18,6 +17,7 @@ from audio_ecs.dsp.reverb_state import (
     ReverbState,
     Room,
 )
+from audio_ecs.native.kernels import inlined, kernel
 
 SPARSEST_LINES = 0.45
 """What the lowest density leaves of the lines' length. Shorter lines have fewer resonances."""

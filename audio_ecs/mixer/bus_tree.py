@@ -9,10 +9,8 @@ import numpy as np
 
 from audio_ecs.components.base import Watcher
 from audio_ecs.components.bus import Bus, Ducking, standard_buses
-from audio_ecs.dsp.background import available
 from audio_ecs.dsp.block import MAX_BUSES
 from audio_ecs.dsp.effects.slot import run_chain
-from audio_ecs.dsp.structs import Table
 from audio_ecs.errors import AudioValueError, suggestion
 from audio_ecs.logs import Warnings
 from audio_ecs.mixer.effect_chain import EffectChain
@@ -20,6 +18,7 @@ from audio_ecs.mixer.effect_kinds import kind_of
 from audio_ecs.mixer.pool import SoundPool
 from audio_ecs.mixer.renderer import plugin
 from audio_ecs.mixer.state import NOBODY, BusSettings, BusState
+from audio_ecs.native.structs import Table
 
 
 @dataclass
@@ -128,10 +127,8 @@ class BusTree:
         self.on_publish()
 
     def _sync_effects_of(self, node: BusNode, at_once: bool) -> None:
-        if not node.chain and not (self._renderer.running and available([run_chain], self._renderer.live)):
-            return
         if not node.chain:
-            node.chain = EffectChain(self._renderer.sample_rate, self._renderer.gate, self._renderer.live)
+            node.chain = EffectChain(self._renderer.sample_rate, self._renderer.gate)
             node.chain.state.after_silence = not self._renderer.buses[node.index].in_use
             self._publish_routing({})
         try:

@@ -2,8 +2,6 @@
 
 import math
 
-from audio_ecs.dsp.compiler import entry, inlined, kernel
-from audio_ecs.dsp.structs import Ints
 from audio_ecs.mixer.placing import locate
 from audio_ecs.mixer.rows import (
     FADE_BACK_IN,
@@ -17,6 +15,8 @@ from audio_ecs.mixer.rows import (
     put_on_agenda,
 )
 from audio_ecs.mixer.state import MASTER, NOBODY, MixerState
+from audio_ecs.native.kernels import entry, inlined, kernel
+from audio_ecs.native.structs import Ints
 
 INAUDIBLE = 1e-5
 TRAVEL_METRES_PER_SECOND = 343.0

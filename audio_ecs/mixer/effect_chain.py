@@ -8,13 +8,12 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from audio_ecs.components.effects import Effect
-from audio_ecs.dsp.background import available
 from audio_ecs.dsp.block import new_block
 from audio_ecs.dsp.effects.parts import Control, Level, Signal
 from audio_ecs.dsp.effects.slot import ChainState, Lineup, Slot
-from audio_ecs.dsp.structs import S, Struct, Table
 from audio_ecs.mixer.effect_kinds import EffectKind, kind_of
 from audio_ecs.mixer.gate import Gate
+from audio_ecs.native.structs import S, Struct, Table
 
 A = TypeVar("A")
 B = TypeVar("B")
@@ -98,8 +97,8 @@ class _Running:
 class EffectChain:
     """Effects fade in and out. When some change places, those with the longest memory play on and the rest restart."""
 
-    def __init__(self, sample_rate: float, gate: Gate, live: bool) -> None:
-        self._sample_rate, self._gate, self._live = sample_rate, gate, live
+    def __init__(self, sample_rate: float, gate: Gate) -> None:
+        self._sample_rate, self._gate = sample_rate, gate
         self.state = ChainState(lineup=Lineup(slots=np.zeros(0, np.int64)), after_silence=True)
         self._lineup = Lineup()
         self._running: list[_Running] = []
@@ -111,8 +110,6 @@ class EffectChain:
         if not self._seen.matches(effects):
             effects = list(effects)  # the game may be editing it on another thread
             kinds = [kind_of(effect) for effect in effects]
-            if not available([kernel for kind in kinds for kernel in (kind.kernel, *kind.helpers)], self._live):
-                return
             self._seen = _Seen(effects)
             wanted = [pair for pair in zip(effects, kinds, strict=True) if not pair[0].bypass]
             self._line_up(self._rearranged(wanted), at_once)

@@ -9,14 +9,13 @@ from audio_ecs.components import effects
 from audio_ecs.components.base import Component
 from audio_ecs.components.effects import MAX_BANDS, MAX_CHORUS_SECONDS, MAX_DELAY_SECONDS, BandShape, Effect
 from audio_ecs.components.reverb import Reverb, reverb_parameters
-from audio_ecs.dsp.compiler import callback
 from audio_ecs.dsp.effects import delays, distortion, dynamics, filters, room
-from audio_ecs.dsp.effects.parts import Control
-from audio_ecs.dsp.reverb import reverberate_callback
+from audio_ecs.dsp.effects.parts import Control, Signal
 from audio_ecs.dsp.reverb_state import HISTORY_SECONDS
-from audio_ecs.dsp.structs import Struct
 from audio_ecs.errors import AudioValueError
 from audio_ecs.mixer.reverb import room_of
+from audio_ecs.native.kernels import entry
+from audio_ecs.native.structs import Struct
 
 _STATE_NAMES = {"cutoff_hz": "frequency_hz", "center_hz": "frequency_hz"}
 
@@ -57,12 +56,11 @@ def _copy_room(reverb: Reverb, state: room.RoomState) -> None:
 
 @dataclass(frozen=True)
 class EffectKind:
-    kernel: callback
+    kernel: entry[[Any, Signal], None]
     new_state: Callable[[float], Struct]
     memory_seconds: float = 0.02
     """The longest that it can be silent with sound still to come."""
     configure: Callable[[Any, Any], None] = _copy_fields
-    helpers: tuple[callback, ...] = ()
     keeps_time: bool = False
     """Whether its kernel is called while it sleeps, to move a clock or a `Level` on."""
 
@@ -79,9 +77,7 @@ _KINDS: dict[type, EffectKind] = {
         delays.chorus, lambda rate: delays.new_chorus(rate, MAX_CHORUS_SECONDS), 2 * MAX_CHORUS_SECONDS, keeps_time=True
     ),
     effects.Distortion: EffectKind(distortion.distort, lambda _: distortion.DistortionState()),
-    Reverb: EffectKind(
-        room.room, room.new_room, HISTORY_SECONDS, _copy_room, keeps_time=True, helpers=(reverberate_callback,)
-    ),
+    Reverb: EffectKind(room.room, room.new_room, HISTORY_SECONDS, _copy_room, keeps_time=True),
 }
 
 

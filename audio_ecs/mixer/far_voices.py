@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from audio_ecs.dsp.compiler import kernel
 from audio_ecs.dsp.geometry import Xyz
 from audio_ecs.dsp.head import Head
-from audio_ecs.dsp.structs import FloatRows
 from audio_ecs.mixer.state import Mix
+from audio_ecs.native.kernels import kernel
+from audio_ecs.native.structs import FloatRows
 
 _STEPS = 12  # in half a turn
 

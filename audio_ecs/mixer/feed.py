@@ -9,12 +9,13 @@ import numpy as np
 
 from audio_ecs.dsp.block import DECLICK_SECONDS, MAX_FRAMES
 from audio_ecs.dsp.buffers import interleave
-from audio_ecs.dsp.compiler import callback, entry, kernel
-from audio_ecs.dsp.memory import call, floats_at, load, swap, view
-from audio_ecs.dsp.structs import F64, I32, I64, Flag, Floats, Ints, Struct
 from audio_ecs.mixer.gate import leave, nap, try_enter
+from audio_ecs.mixer.render import mix_block
 from audio_ecs.mixer.state import MixerState, Plugin
 from audio_ecs.mixer.stopwatch import Stopwatch, new_stopwatch, read_stopwatch
+from audio_ecs.native.kernels import entry, kernel
+from audio_ecs.native.memory import call, floats_at, load, swap, view
+from audio_ecs.native.structs import F64, I32, I64, Flag, Floats, Ints, Struct
 
 _RING_FRAMES = 1 << 16
 _MOST_AT_ONCE = _RING_FRAMES // 4
@@ -74,7 +75,7 @@ def _mix_up_to(feed: Feed, mixer: MixerState, frames: int) -> int:
     count = min((frames - _queued(feed) + 3) & ~3, MAX_FRAMES, _RING_FRAMES - at)
     if count <= 0:
         return 0
-    call(mixer.mix_block, (mixer, count))
+    mix_block(mixer, count)
     interleave(mixer.output.left, mixer.output.right, 0, count, feed.ring, at)
     swap(feed.written, 0, written + count)
     return count
@@ -146,7 +147,7 @@ def pull(feed: Feed, target: Floats, frames: int) -> None:
     _take_over(feed, mixer, feed.reserve, 0.0)
 
 
-@callback
+@entry
 def on_device(device: int, output: int, _input: int, count: I32) -> None:
     """miniaudio's data callback."""
     feed = view(Feed, view(DeviceHeader, device - HEADER_BYTES).feed)
@@ -158,7 +159,7 @@ def on_device(device: int, output: int, _input: int, count: I32) -> None:
         pull(feed, floats_at(output, 2 * frames), frames)
 
 
-@callback
+@entry
 def on_notice(notice: _Notice) -> None:
     """miniaudio's notification callback. It may run on the audio thread, so it can't be Python."""
     view(Feed, view(DeviceHeader, notice.device - HEADER_BYTES).feed).notices += 1

@@ -9,9 +9,9 @@ import sys
 
 import numpy as np
 
-from audio_ecs.dsp.compiler import entry, inlined, kernel
-from audio_ecs.dsp.memory import call, floats_at, load, swap
-from audio_ecs.dsp.structs import I32, I64, Ints, Struct
+from audio_ecs.native.kernels import entry, inlined, kernel
+from audio_ecs.native.memory import call, floats_at, load, swap
+from audio_ecs.native.structs import I32, I64, Ints, Struct
 
 SPINS = 20_000
 """Looks at the lock before a nap. A longer wait means that the holder may need this core."""
@@ -32,11 +32,7 @@ class Gate(Struct):
 
         Once this returns, the mixer has let go of whatever `target` pointed to before.
         """
-        copy = ctypes.addressof(target), ctypes.addressof(source), ctypes.sizeof(source)
-        if copy_between_blocks.is_compiled:
-            copy_between_blocks.run(self, *copy)
-        else:  # so no mixer runs yet
-            ctypes.memmove(*copy)
+        copy_between_blocks.run(self, ctypes.addressof(target), ctypes.addressof(source), ctypes.sizeof(source))
 
     def store(self, words: Ints, index: int, value: int) -> None:
         """As `write`, for one address in an array."""

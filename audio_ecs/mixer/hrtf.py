@@ -8,7 +8,7 @@ from audio_ecs.dsp.ear_delay import interpolation_table
 from audio_ecs.dsp.filter_bank import TILE, new_filter_bank
 from audio_ecs.dsp.head import Head
 from audio_ecs.dsp.head_grid import new_placement
-from audio_ecs.dsp.structs import Table
+from audio_ecs.native.structs import Table
 
 
 class Binaural:

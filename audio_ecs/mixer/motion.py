@@ -1,9 +1,9 @@
 """Velocity from positions, smooth under uneven frames and blind to teleports."""
 
-from audio_ecs.dsp.compiler import inlined
 from audio_ecs.dsp.geometry import Xyz, dot, length, point, put
-from audio_ecs.dsp.structs import F32, Flag, Struct
-from audio_ecs.dsp.vectors import Quad, splat
+from audio_ecs.native.kernels import inlined
+from audio_ecs.native.structs import F32, Flag, Struct
+from audio_ecs.native.vectors import Quad, splat
 
 SPEED_OF_SOUND = 343.3
 SMOOTHING_SECONDS = 0.05

@@ -2,14 +2,14 @@
 
 import math
 
-from audio_ecs.dsp.compiler import entry, inlined, kernel
 from audio_ecs.dsp.geometry import dot, length, point, put, rotate
-from audio_ecs.dsp.memory import floats_at
-from audio_ecs.dsp.structs import Ints
-from audio_ecs.dsp.vectors import Quad, quad, splat
 from audio_ecs.mixer.motion import SMOOTHING_SECONDS, track
-from audio_ecs.mixer.rows import INVERSE, LINEAR, Pool, Row, Surroundings
+from audio_ecs.mixer.rows import INVERSE, LINEAR, Pool, Range, Row, Surroundings
 from audio_ecs.mixer.state import NOBODY
+from audio_ecs.native.kernels import entry, inlined, kernel
+from audio_ecs.native.memory import floats_at
+from audio_ecs.native.structs import Ints, Struct
+from audio_ecs.native.vectors import Quad, quad, splat
 
 SILENT_AT = 1.5
 """Times `max_distance`."""
@@ -27,13 +27,17 @@ def _emitter_position(row: Row) -> Quad:
     return position + rotate(row.pose.rotation, point(row.offset)) if row.has_offset else position
 
 
+class RowList(Struct):
+    rows: Ints
+
+
 @entry
-def place(pool: Pool, rows: Ints, count: int, positions_address: int, seconds: float) -> None:
-    """Give the first `count` of `rows` their positions, three floats each."""
+def place(pool: Pool, placed: RowList, count: int, positions_address: int, seconds: float) -> None:
+    """Give the first `count` of these rows their positions, three floats each."""
     surroundings, keep = pool.surroundings, math.exp(-abs(seconds) / SMOOTHING_SECONDS)
     positions = floats_at(positions_address, 3 * count)
     for index in range(count):
-        row = pool.rows[rows[index]]
+        row = pool.rows[placed.rows[index]]
         put(row.pose.position, quad(positions[3 * index], positions[3 * index + 1], positions[3 * index + 2], 0.0))
         track(row.motion, in_plane(surroundings, _emitter_position(row)), seconds, keep, surroundings.units_per_metre)
 
@@ -67,6 +71,12 @@ def distances_of(surroundings: Surroundings, row: Row) -> tuple[float, float]:
     elif math.isnan(near):
         near = usual.min_distance if usual.min_distance < far else far * usual.min_distance / usual.max_distance
     return near, max(near, far)
+
+
+@entry
+def find_range(surroundings: Surroundings, row: Row, found: Range) -> None:
+    """`distances_of`, for Python."""
+    found.min_distance, found.max_distance = distances_of(surroundings, row)
 
 
 @inlined

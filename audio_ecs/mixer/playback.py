@@ -2,12 +2,12 @@
 
 import math
 
-from audio_ecs.dsp.compiler import inlined, kernel
 from audio_ecs.dsp.interpolate import ONE
-from audio_ecs.dsp.memory import view
 from audio_ecs.dsp.ramp import Ramp, aim, move
-from audio_ecs.dsp.structs import F64, I64, Flag, Struct
 from audio_ecs.mixer.samples import Samples
+from audio_ecs.native.kernels import entry, inlined, kernel
+from audio_ecs.native.memory import view
+from audio_ecs.native.structs import F64, I64, Flag, Struct
 
 LONGEST_SPAN = 1 << 22
 """In frames. Times the highest pitch, it still fits fixed point."""
@@ -40,11 +40,14 @@ def fade_power(playback: Playback) -> float:
     return start * part if playback.stopping else start + (1 - start) * part
 
 
+@entry
+def fade_gain(playback: Playback) -> float:
+    return math.sqrt(fade_power(playback)) if playback.equal_power else playback.envelope.value
+
+
 @inlined
 def level(playback: Playback) -> float:
-    return playback.volume.value * (
-        math.sqrt(fade_power(playback)) if playback.equal_power else playback.envelope.value
-    )
+    return playback.volume.value * fade_gain(playback)
 
 
 @inlined

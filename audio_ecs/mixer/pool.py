@@ -7,15 +7,15 @@ import numpy as np
 
 from audio_ecs.dsp.block import MAX_BUSES
 from audio_ecs.dsp.ramp import Ramp
-from audio_ecs.dsp.structs import Table
 from audio_ecs.mixer.choosing import choose, thin_out
 from audio_ecs.mixer.playback import Playback
 from audio_ecs.mixer.publishing import publish
-from audio_ecs.mixer.readback import read_back
+from audio_ecs.mixer.readback import Readback, read_back
 from audio_ecs.mixer.renderer import Renderer
 from audio_ecs.mixer.rows import Listener, Pool, Row
 from audio_ecs.mixer.spatial import compute_gains
 from audio_ecs.mixer.state import NOBODY, BusLevels
+from audio_ecs.native.structs import Table
 
 _LISTS = ("agenda", "chosen", "chosen_ranks", "ended", "candidates", "candidate_ranks")
 _SHORTEST_GLIDE_SECONDS = 0.008
@@ -38,6 +38,9 @@ class SoundPool:
         self.blank = Row(live=True, favoured=True, slot=NOBODY, place=NOBODY, due=2**62, stop_at=math.nan)
         self.blank.playback.clock = -1
         self._free: list[int] = []
+        self._readback = Readback(
+            rows=np.zeros(0, np.int64), playbacks=Table(Playback, 0), levels=Table(BusLevels, MAX_BUSES)
+        )
         self.pace(1 / 60)
 
     def _grow(self, capacity: int) -> None:
@@ -81,7 +84,7 @@ class SoundPool:
     def publish(self) -> list[int]:
         """Returns the rows whose sounds have ended. They can be read until the next `take_row`."""
         state = self.state
-        count = self.renderer.running and publish.run(state, self.mixer)
+        count = publish.run(state, self.mixer)
         if not count:
             return []
         ended: list[int] = self._ended[:count].tolist()
@@ -93,19 +96,19 @@ class SoundPool:
 
     def prepare(self, everything: bool) -> None:
         """Between ticks, do for the agenda (or for every sound) what a tick does before it publishes."""
-        if self.renderer.running:
-            choose.run(self.state, self.mixer, everything)
-            if everything and self.state.surroundings.walls:
-                thin_out.run(self.state)
-            compute_gains.run(self.state, self.mixer, 0.0)
+        choose.run(self.state, self.mixer, everything)
+        if everything and self.state.surroundings.walls:
+            thin_out.run(self.state)
+        compute_gains.run(self.state, self.mixer, 0.0)
 
     def playback_of(self, index: int) -> Playback:
         return self.read_back([index])[1][0]
 
     def read_back(self, rows: list[int], buses: int = 0) -> tuple[int, Table[Playback], Table[BusLevels]]:
-        """The clock, these rows' playback and the first buses' levels, at one moment."""
-        playbacks, levels = Table(Playback, len(rows)), Table(BusLevels, buses)
-        if not self.renderer.running:
-            return 0, playbacks, levels
-        clock = read_back.run(self.state, self.mixer, np.array(rows, np.int64), playbacks.memory, levels.memory)  # type: ignore[arg-type]
-        return clock, playbacks, levels
+        """The clock, and copies of these rows' playback and of the first buses' levels, all at one moment."""
+        readback, count = self._readback, len(rows)
+        if count > len(readback.rows):
+            readback.playbacks, readback.rows = Table(Playback, 2 * count), np.zeros(2 * count, np.int64)
+        readback.rows[:count] = rows
+        clock = read_back.run(self.state, self.mixer, readback, count, buses)
+        return clock, Table(Playback, count, readback.playbacks), Table(BusLevels, buses, readback.levels)

@@ -3,17 +3,18 @@
 import math
 
 from audio_ecs.dsp.block import MAX_FRAMES
-from audio_ecs.dsp.compiler import entry, inlined, kernel
 from audio_ecs.dsp.interpolate import ONE
-from audio_ecs.dsp.memory import call, view
 from audio_ecs.dsp.ramp import aim
 from audio_ecs.mixer.choosing import first_wait, unchoose
 from audio_ecs.mixer.gate import enter, leave
 from audio_ecs.mixer.playback import Playback, catch_up, fade_out, next_change, turn, wrap_or_end
+from audio_ecs.mixer.render import mix_block
 from audio_ecs.mixer.rows import FADE, FADE_BACK_IN, RESTORE, SEEK, START, STOP, Pool, Row, put_on_agenda
 from audio_ecs.mixer.samples import Samples
 from audio_ecs.mixer.state import NOBODY, MixerState, Voice
 from audio_ecs.mixer.voice import RING_OUT
+from audio_ecs.native.kernels import entry, inlined, kernel
+from audio_ecs.native.memory import view
 
 HIGHEST_PITCH = 64.0
 
@@ -200,7 +201,7 @@ def _voice_or_wait(pool: Pool, index: int, mixer: MixerState) -> None:
 def _splice(mixer: MixerState) -> None:
     """Set aside the next moments of what plays now, for the new sound to fade in over."""
     outgoing, frames = mixer.outgoing, min(mixer.declick_frames, MAX_FRAMES)
-    call(mixer.mix_block, (mixer, frames))
+    mix_block(mixer, frames)
     mixer.clock -= frames
     for index in range(frames):
         outgoing.left[index], outgoing.right[index] = mixer.output.left[index], mixer.output.right[index]

@@ -5,11 +5,11 @@ The mixer keeps its rate for life, so a change of device needn't rebuild clips, 
 
 import numpy as np
 
-from audio_ecs.dsp.compiler import callback
 from audio_ecs.dsp.interpolate import FRACTION_BITS, ONE
-from audio_ecs.dsp.memory import address_of, floats_at
-from audio_ecs.dsp.structs import I64, FloatRows, Floats, Struct
 from audio_ecs.mixer.feed import Feed, pull
+from audio_ecs.native.kernels import entry
+from audio_ecs.native.memory import address_of, floats_at
+from audio_ecs.native.structs import I64, FloatRows, Floats, Struct
 
 _PHASES = 256
 _TAPS = 48  # at the lower of the two rates
@@ -36,7 +36,7 @@ def new_bridge(mixer_rate: int, device_rate: int) -> RateBridge:
     return RateBridge(filters=filters.astype(np.float32), frames=frames, held=2 * half, step=step)
 
 
-@callback
+@entry
 def convert(bridge: RateBridge, feed: Feed, output: int, frames: int) -> None:
     target, source, filters = floats_at(output, 2 * frames), bridge.frames, bridge.filters
     taps = filters.shape[1]

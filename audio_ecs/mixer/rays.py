@@ -6,13 +6,13 @@ it, while a face or a corner that it only grazes does not. Boxes that touch alon
 
 import math
 
-from audio_ecs.dsp.compiler import inlined
 from audio_ecs.dsp.geometry import Xyz, dot, length, point, put
-from audio_ecs.dsp.structs import F32, I32, Struct, Table
-from audio_ecs.dsp.vectors import Quad, lane, quad, splat
 from audio_ecs.mixer.placing import in_plane
 from audio_ecs.mixer.rows import Surroundings
 from audio_ecs.mixer.shapes import Frame, into, nearest_in_box, out_of
+from audio_ecs.native.kernels import inlined
+from audio_ecs.native.structs import F32, I32, Struct, Table
+from audio_ecs.native.vectors import Quad, lane, quad, splat
 
 MOST_SPANS = 64
 """For each trace. Walls past these still count, but no longer merge."""

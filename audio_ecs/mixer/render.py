@@ -4,15 +4,14 @@ import math
 
 from audio_ecs.dsp.block import MAX_FRAMES, Block
 from audio_ecs.dsp.buffers import accumulate, interleave, peak_and_energy, silence
-from audio_ecs.dsp.compiler import callback, entry, inlined, kernel
 from audio_ecs.dsp.limiter import limit
-from audio_ecs.dsp.memory import call
 from audio_ecs.dsp.ramp import Ramp, aim, move
-from audio_ecs.dsp.structs import Floats
 from audio_ecs.mixer.gate import enter, leave
 from audio_ecs.mixer.state import MASTER, NOBODY, BusSettings, BusState, MixerState, Routing
 from audio_ecs.mixer.stopwatch import read_stopwatch
 from audio_ecs.mixer.voice import render_voice
+from audio_ecs.native.kernels import entry, inlined, kernel
+from audio_ecs.native.memory import call, floats_at
 
 METER_SECONDS = 0.1
 _METER_FLOOR = 1e-12
@@ -137,7 +136,7 @@ def _take_over_from_outgoing(mixer: MixerState) -> None:
     output.sounding = True
 
 
-@callback
+@kernel
 def mix_block(mixer: MixerState, frames: int) -> None:
     """Leave the next frames in `mixer.output`. The caller holds the gate."""
     routing, output, began = mixer.routing, mixer.output, read_stopwatch(mixer.stopwatch)
@@ -181,12 +180,13 @@ def reroute(mixer: MixerState, routing: Routing, glide: int) -> None:
 
 
 @entry
-def mix_into(mixer: MixerState, target: Floats, frames: int) -> None:
-    """Mix interleaved frames into `target`, or drop them if it is empty."""
+def mix_into(mixer: MixerState, target_address: int, frames: int) -> None:
+    """Mix interleaved frames into the floats at an address, or drop them if it is 0."""
+    target = floats_at(target_address, 2 * frames)
     for first in range(0, frames, MAX_FRAMES):
         count = min(MAX_FRAMES, frames - first)
         enter(mixer.gate)
-        call(mixer.mix_block, (mixer, count))
-        if len(target):
+        mix_block(mixer, count)
+        if target_address:
             interleave(mixer.output.left, mixer.output.right, 0, count, target, first)
         leave(mixer.gate)

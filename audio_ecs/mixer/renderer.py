@@ -4,36 +4,33 @@ import ctypes
 from collections import deque
 from collections.abc import Iterator
 
-import numpy as np
-
 from audio_ecs.dsp.block import DECLICK_SECONDS, MAX_BUSES, MAX_FRAMES, new_block, new_buffer
-from audio_ecs.dsp.compiler import callback, entry
 from audio_ecs.dsp.interpolate import cubic_table, shift_table
 from audio_ecs.dsp.limiter import new_limiter
 from audio_ecs.dsp.ramp import steady
-from audio_ecs.dsp.structs import Struct, Table
 from audio_ecs.mixer.gate import enter, leave, new_gate
 from audio_ecs.mixer.playback import Playback
-from audio_ecs.mixer.render import mix_block, mix_into, reroute
+from audio_ecs.mixer.render import mix_into, reroute
 from audio_ecs.mixer.rows import UNLIMITED_VOICES
 from audio_ecs.mixer.samples import SECOND_CHANNEL
-from audio_ecs.mixer.state import BusState, MixerState, Plugin, Routing, Voice
+from audio_ecs.mixer.state import BusState, MixerState, Plugin, Routing, Voice, Voices
 from audio_ecs.mixer.stopwatch import new_stopwatch
+from audio_ecs.native.kernels import entry
+from audio_ecs.native.structs import Struct, Table
 
 _LONGEST_TAIL_SECONDS = 1.5
-_NOWHERE = np.zeros(0, np.float32)
 
 
-def plugin(function: callback, state: Struct) -> Plugin:
+def plugin(function: entry[..., None], state: Struct) -> Plugin:
     return Plugin(function=function.address, state=ctypes.addressof(state))
 
 
 @entry
-def move_voices(mixer: MixerState, slots: Table[Voice]) -> None:
+def move_voices(mixer: MixerState, larger: Voices) -> None:
     enter(mixer.gate)
     for slot in range(mixer.voices.used):
-        slots[slot] = mixer.voices.slots[slot]
-    mixer.voices.slots = slots
+        larger.slots[slot] = mixer.voices.slots[slot]
+    mixer.voices.slots = larger.slots
     leave(mixer.gate)
 
 
@@ -43,10 +40,8 @@ def slots_for(max_voices: int) -> int:
 
 
 class Renderer:
-    def __init__(self, sample_rate: int, max_voices: int, live: bool) -> None:
-        self.sample_rate, self.live = sample_rate, live
-        self.running = False
-        """Until then its kernels may still be compiling, and nothing is published."""
+    def __init__(self, sample_rate: int, max_voices: int) -> None:
+        self.sample_rate = sample_rate
         self.gate = new_gate()
         self.voices = Table(Voice, slots_for(max_voices))
         self.buses = Table(BusState, MAX_BUSES)
@@ -78,31 +73,23 @@ class Renderer:
     def time(self) -> float:
         return self.state.clock / self.sample_rate
 
-    def start(self) -> None:
-        self.state.mix_block, self.running = mix_block.address, True
-        self.publish_routing(0)
-
     def prepare_bus(self, index: int) -> None:
         self.buses[index] = BusState(block=new_block(self.sample_rate), send=new_buffer())
         self.buses[index].levels.duck = 1.0
 
     def publish_routing(self, glide: int) -> None:
-        if self.running:
-            reroute.run(self.state, self.routing, glide)
-            self._routed = (self.routing.buses, self.routing.order)
+        reroute.run(self.state, self.routing, glide)
+        self._routed = (self.routing.buses, self.routing.order)
 
     def make_room(self, max_voices: int) -> None:
         if slots_for(max_voices) > len(self.voices):
             larger = Table(Voice, slots_for(max_voices))
-            if self.running:
-                move_voices.run(self.state, larger.memory)  # type: ignore[arg-type]
-            else:
-                self.state.voices.slots = larger
+            move_voices.run(self.state, Voices(slots=larger))
             self.voices = larger
 
     def skip(self, frames: int) -> None:
         """Mix frames that nobody will hear, to keep time."""
-        mix_into.run(self.state, _NOWHERE, frames)
+        mix_into.run(self.state, 0, frames)
 
     def streamed_playbacks(self) -> Iterator[Playback]:
         """Read without the gate, so they may be a block out of date."""

@@ -1,11 +1,11 @@
 """The table of all sounds, real or virtual. Only the game's side touches it, never the device thread."""
 
-from audio_ecs.dsp.compiler import inlined
 from audio_ecs.dsp.geometry import Wxyz, Xyz
-from audio_ecs.dsp.structs import F32, F64, I32, I64, Flag, FloatRows, Floats, Ints, Struct, Table
 from audio_ecs.mixer.motion import Motion
 from audio_ecs.mixer.playback import Playback
 from audio_ecs.mixer.state import Mix, Plugin
+from audio_ecs.native.kernels import inlined
+from audio_ecs.native.structs import F32, F64, I32, I64, Flag, FloatRows, Floats, Ints, Struct, Table
 
 # Requests wait in a row until the next batch is published.
 START = 1

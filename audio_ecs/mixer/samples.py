@@ -4,9 +4,9 @@ A preloaded clip is one page. A stream is many, of which only those near a playh
 """
 
 from audio_ecs.dsp.buffers import silence, split_channels
-from audio_ecs.dsp.compiler import inlined, kernel
-from audio_ecs.dsp.memory import floats_at, load
-from audio_ecs.dsp.structs import I64, Flag, Floats, Ints, Struct
+from audio_ecs.native.kernels import inlined, kernel
+from audio_ecs.native.memory import floats_at, load
+from audio_ecs.native.structs import I64, Flag, Floats, Ints, Struct
 
 WINDOW = 2048
 """The most frames of one channel that are gathered at once."""

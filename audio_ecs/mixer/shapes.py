@@ -5,13 +5,13 @@ Kernels read the game's glm values where they are, so an edit in place needs no 
 
 import math
 
-from audio_ecs.dsp.compiler import entry, inlined
 from audio_ecs.dsp.geometry import Wxyz, Xyz, dot, length, point
-from audio_ecs.dsp.memory import view
-from audio_ecs.dsp.structs import F32, I64, Doubles, Ints, Struct, Table
-from audio_ecs.dsp.vectors import Quad, lane, quad, splat
 from audio_ecs.mixer.placing import in_plane
 from audio_ecs.mixer.rows import Surroundings
+from audio_ecs.native.kernels import entry, inlined
+from audio_ecs.native.memory import view
+from audio_ecs.native.structs import F32, I64, Doubles, Ints, Struct, Table
+from audio_ecs.native.vectors import Quad, lane, quad, splat
 
 ENDLESS = 1e15
 """Stands for an infinite half extent, and still has a square in float32."""
@@ -90,10 +90,15 @@ def nearest_in_box(local: Quad, half: Quad) -> Quad:
     return quad(min(max(lane(local, 0), -x), x), min(max(lane(local, 1), -y), y), min(max(lane(local, 2), -z), z), 0.0)
 
 
+class Reaching(Struct):
+    """Room for `weigh` to list every shape."""
+
+    slots: Ints
+    weights: Doubles
+
+
 @entry
-def weigh(
-    shapes: ShapeList, surroundings: Surroundings, x: float, y: float, z: float, found: Ints, weights: Doubles
-) -> int:
+def weigh(shapes: ShapeList, surroundings: Surroundings, x: float, y: float, z: float, found: Reaching) -> int:
     """List the shapes whose outer radius reaches a point, with weights that rise to 1 at the inner radius."""
     origin, count = quad(x, y, z, 0.0), 0
     for slot in range(shapes.used):
@@ -110,6 +115,7 @@ def weigh(
         distance = length(local - nearest_in_box(local, half))
         if distance <= shape.inner_radius or distance < reach:
             fading = distance > shape.inner_radius
-            found[count], weights[count] = slot, (reach - distance) / (reach - shape.inner_radius) if fading else 1.0
+            found.slots[count] = slot
+            found.weights[count] = (reach - distance) / (reach - shape.inner_radius) if fading else 1.0
             count += 1
     return count

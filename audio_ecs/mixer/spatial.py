@@ -2,16 +2,16 @@
 
 import math
 
-from audio_ecs.dsp.compiler import entry, inlined
 from audio_ecs.dsp.geometry import dot, length, point, put
-from audio_ecs.dsp.memory import view
 from audio_ecs.dsp.muffle import dullness_of
-from audio_ecs.dsp.vectors import Quad, quad, splat
 from audio_ecs.mixer.far_voices import pan_like_head
 from audio_ecs.mixer.motion import SPEED_OF_SOUND, Motion, velocity_of
 from audio_ecs.mixer.rows import Listener, Obstruction, Pool, Pose, Row, Surroundings, is_spatial
 from audio_ecs.mixer.samples import Samples
 from audio_ecs.mixer.state import NOBODY, Mix, MixerState
+from audio_ecs.native.kernels import entry, inlined
+from audio_ecs.native.memory import view
+from audio_ecs.native.vectors import Quad, quad, splat
 
 MOST_DOPPLER = 4.0
 OCCLUSION_SECONDS = 0.06

@@ -6,10 +6,10 @@ from audio_ecs.dsp.geometry import Xyz
 from audio_ecs.dsp.limiter import LimiterState
 from audio_ecs.dsp.muffle import History
 from audio_ecs.dsp.ramp import Ramp
-from audio_ecs.dsp.structs import F32, F64, I64, Flag, Floats, Ints, Struct, Table
 from audio_ecs.mixer.gate import Gate
 from audio_ecs.mixer.playback import Playback
 from audio_ecs.mixer.stopwatch import Stopwatch
+from audio_ecs.native.structs import F32, F64, I64, Flag, Floats, Ints, Struct, Table
 
 MASTER = 0
 NOBODY = -1
@@ -27,7 +27,7 @@ class Mix(Struct):
 
 
 class Plugin(Struct):
-    """A separately compiled stage: a `callback` and the struct it works on, as addresses. Zeros mean none."""
+    """An optional stage: an `entry` and the struct it works on, as addresses. Zeros mean none."""
 
     function: I64
     state: I64
@@ -111,7 +111,6 @@ class MixerState(Struct):
     clock: I64
     starved_streams: I64
     load: F64  # the part of real time that mixing takes
-    mix_block: I64  # the address of the render loop
     voices: Voices
     blank_voice: Voice
     routing: Routing

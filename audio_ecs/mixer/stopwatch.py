@@ -6,9 +6,9 @@ import time
 
 import numpy as np
 
-from audio_ecs.dsp.compiler import inlined
-from audio_ecs.dsp.memory import call
-from audio_ecs.dsp.structs import F64, I64, Ints, Struct
+from audio_ecs.native.kernels import inlined
+from audio_ecs.native.memory import call
+from audio_ecs.native.structs import F64, I64, Ints, Struct
 
 
 class Stopwatch(Struct):

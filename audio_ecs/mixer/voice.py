@@ -1,7 +1,6 @@
 """Render one voice into its bus."""
 
 from audio_ecs.dsp.buffers import accumulate, silence, spread
-from audio_ecs.dsp.compiler import hot_kernel, inlined, kernel
 from audio_ecs.dsp.interpolate import (
     FRACTION_BITS,
     HISTORY,
@@ -13,13 +12,14 @@ from audio_ecs.dsp.interpolate import (
     read_pitched,
     read_shifted,
 )
-from audio_ecs.dsp.memory import address_of, call, floats_at, view
 from audio_ecs.dsp.muffle import muffle
 from audio_ecs.dsp.ramp import aim, move
-from audio_ecs.dsp.structs import Floats
 from audio_ecs.mixer.playback import frames_until, level, mean_step, pass_frames, steady_frames
 from audio_ecs.mixer.samples import SECOND_CHANNEL, WINDOW, Samples, frame_address, frames_in_place, gather, is_decoded
 from audio_ecs.mixer.state import NOBODY, MixerState, Voice
+from audio_ecs.native.kernels import inlined, kernel
+from audio_ecs.native.memory import address_of, call, floats_at, view
+from audio_ecs.native.structs import Floats
 
 RING_OUT = 256
 """Frames that a voice runs on after its sound, for filters and the delay between the ears to empty."""
@@ -155,7 +155,7 @@ def _render_span(mixer: MixerState, voice: Voice, slot: int, offset: int, frames
     voice.heard = True
 
 
-@hot_kernel
+@kernel
 def render_voice(mixer: MixerState, slot: int, block_frames: int) -> None:
     voice = mixer.voices.slots[slot]
     playback = voice.playback

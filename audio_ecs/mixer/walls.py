@@ -8,14 +8,14 @@ import math
 
 import numpy as np
 
-from audio_ecs.dsp.compiler import entry, inlined, kernel
 from audio_ecs.dsp.geometry import dot, length, point, put
-from audio_ecs.dsp.structs import Floats, Ints, Struct, Table
-from audio_ecs.dsp.vectors import Quad, lane, load4, quad, store4
 from audio_ecs.mixer.placing import in_plane
 from audio_ecs.mixer.rays import MOST_SPANS, Ray, Span, aim_ray, clearer_trace, holds, is_set_in_wall, meet
 from audio_ecs.mixer.rows import Pool, Surroundings, is_spatial
 from audio_ecs.mixer.shapes import ShapeList, centre_of, frame_of, half_extents_of, into
+from audio_ecs.native.kernels import entry, inlined, kernel
+from audio_ecs.native.structs import Floats, Ints, Struct, Table
+from audio_ecs.native.vectors import Quad, lane, load4, quad, store4
 
 _SECTORS = 512
 _SECTORS_PER_QUARTER = _SECTORS // 4

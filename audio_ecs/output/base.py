@@ -45,5 +45,8 @@ class Output(ABC):
     def push(self, seconds: float) -> None:
         """Mix a tick's frames."""
 
+    def wait_until_ready(self) -> None:  # noqa: B027
+        """Wait for a device that is starting. The caller doesn't hold the engine's lock."""
+
     def close(self) -> None:
         self.status = DeviceStatus(DeviceState.CLOSED)

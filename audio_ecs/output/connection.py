@@ -13,7 +13,7 @@ from audio_ecs.output.backend import BACKENDS, OpenDevice, Request, buffered_per
 
 _STALL_SECONDS = 0.4
 _FEWEST_CHECKS = 8
-_WAKING_SECONDS = 4.0  # wireless headphones and receivers are slow to start
+WAKING_SECONDS = 4.0  # wireless headphones and receivers are slow to start
 _PREFILL_PERIODS = 5  # more than a driver takes to fill its buffer, which it does even while suspended
 _PROOF_SECONDS = 0.05
 _NOTICE_POLL_SECONDS = 0.1
@@ -79,7 +79,7 @@ class Connection(threading.Thread):
             return False
         # After the whole process was suspended, the first check comes before the first callback.
         self._missed_checks += 1
-        patience = _STALL_SECONDS + 3 * self._period if self._renderer else _WAKING_SECONDS
+        patience = _STALL_SECONDS + 3 * self._period if self._renderer else WAKING_SECONDS
         return self._missed_checks > _FEWEST_CHECKS and now - self.last_sign_of_life > patience
 
     def _start(self, device: OpenDevice) -> None:

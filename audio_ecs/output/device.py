@@ -6,13 +6,12 @@ from collections.abc import Callable
 
 from audio_ecs.components.base import checked
 from audio_ecs.components.kinds import Boolean, Maybe, Number, Text
-from audio_ecs.dsp.background import available
 from audio_ecs.logs import log
-from audio_ecs.mixer.feed import on_device, on_notice, push
+from audio_ecs.mixer.feed import push
 from audio_ecs.mixer.renderer import Renderer
 from audio_ecs.output.backend import BACKENDS, Request
 from audio_ecs.output.base import DeviceState, DeviceStatus, Output
-from audio_ecs.output.connection import Connection
+from audio_ecs.output.connection import WAKING_SECONDS, Connection
 from audio_ecs.output.silent_clock import SilentClock
 
 _RATE_WITHOUT_DEVICE = 48_000
@@ -20,6 +19,7 @@ _LONGEST_PUSH_SECONDS = 0.02
 _RETRY_SECONDS = 1.0
 _OPEN_SECONDS = 3.0
 _CLOSE_SECONDS = 2.0
+_READY_POLL_SECONDS = 0.005
 _HUNG_BEFORE_BACKING_OFF = 2
 
 
@@ -66,7 +66,6 @@ class DeviceOutput(Output):
 
     def open(self) -> None:
         super().open()
-        available([on_device, on_notice], live=False)
         # A device that outlives Python crashes it. This covers a Ctrl-C in AudioSystem's own opening or closing.
         atexit.register(self.close)
         self._candidate = Connection(Request(self.device, self.period_ms, self._backends), None)
@@ -90,6 +89,11 @@ class DeviceOutput(Output):
         elif self.mix_on_tick:
             frames = int(min(seconds, _LONGEST_PUSH_SECONDS) * self.sample_rate)
             push.run(self.connection.feed, self._renderer.state, frames)
+
+    def wait_until_ready(self) -> None:
+        deadline = time.monotonic() + _OPEN_SECONDS + WAKING_SECONDS
+        while self._is_starting() and time.monotonic() < deadline:
+            time.sleep(_READY_POLL_SECONDS)
 
     def reopen(self) -> None:
         """Go over to `device`. What plays now goes on until the new connection runs."""
@@ -124,6 +128,17 @@ class DeviceOutput(Output):
             connection.join(max(0.0, deadline - time.monotonic()))
         self._released = []
         atexit.unregister(self.close)
+
+    def _is_starting(self) -> bool:
+        """Whether a device, or a change of device, has yet to take sound or to fail."""
+        playing = self.connection
+        if self.status.state is DeviceState.CLOSED:
+            return False
+        if playing and not playing.takes_sound:
+            return True
+        # The status is set last, so whoever waited sees that of the new device.
+        as_asked = playing is not None and playing.request.name == self.device
+        return not (as_asked or self._problem) or self._current_status() != self.status
 
     def _try_for_better(self) -> None:
         playing = self.connection
@@ -169,13 +184,14 @@ class DeviceOutput(Output):
         connection.release()
         self._released = [*filter(Connection.is_alive, self._released), connection]
 
+    def _current_status(self) -> DeviceStatus:
+        connection = self.connection
+        if connection and (device := connection.device):
+            return DeviceStatus(DeviceState.PLAYING, device.name, self._problem or device.substitute_reason)
+        return DeviceStatus(DeviceState.SILENT, reason=self._problem)
+
     def _report(self) -> None:
-        device = self.connection.device if self.connection else None
-        if device:
-            status = DeviceStatus(DeviceState.PLAYING, device.name, self._problem or device.substitute_reason)
-        else:
-            status = DeviceStatus(DeviceState.SILENT, reason=self._problem)
-        if status != self.status:
+        if (status := self._current_status()) != self.status:
             self.status = status
             if status.reason:
                 log.warning("%s: %s", f"playing on {status.device}" if status.device else "no sound", status.reason)

@@ -1,5 +1,7 @@
 """Mix into memory, for tests and for rendering files."""
 
+from ctypes import addressof, c_float
+
 import numpy as np
 
 from audio_ecs.assets.reader import Frames
@@ -30,7 +32,7 @@ class OfflineOutput(Output):
         self._owed -= frames
         if frames > 0:
             chunk = np.empty(2 * frames, np.float32)
-            mix_into.run(self._mixer, chunk, frames)
+            mix_into.run(self._mixer, addressof(c_float.from_buffer(chunk.data)), frames)
             self.chunks.append(chunk)
 
     def take(self) -> Frames:

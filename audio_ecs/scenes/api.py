@@ -32,8 +32,6 @@ def save_scene(path: PathOrName, audio: AudioSystem, *, live: bool = True, world
 def scene_to_data(audio: AudioSystem, *, live: bool = True, world: str | None = None) -> dict[str, Any]:
     """As `save_scene`, to plain data for the game's own save file."""
     _require_world(world)
-    if live:
-        audio.wait_until_ready()
     with _working_on(audio, world):
         try:
             return capture_scene(audio, live)
@@ -106,8 +104,6 @@ def load_plan(
         raise SceneError(f"onto must be True, or a dict from the scene's names or ids to entities (got {onto!r:.80})")
     if onto:
         _require_world(world)
-    if plan.live:
-        audio.wait_until_ready()
     heard = world in (None, esper.current_world)
     with _working_on(audio, world):
         entities = apply_scene(plan, audio, replace, onto, heard)

@@ -11,11 +11,11 @@ from pyglm import glm
 from audio_ecs.assets.library import ClipKey, Looped
 from audio_ecs.dsp.interpolate import ONE
 from audio_ecs.dsp.ramp import Ramp
-from audio_ecs.dsp.structs import Table
 from audio_ecs.errors import AudioError
 from audio_ecs.mixer.playback import Playback
 from audio_ecs.mixer.publishing import HIGHEST_PITCH
 from audio_ecs.mixer.state import NOBODY
+from audio_ecs.native.structs import Table
 from audio_ecs.scenes.format import Gains, Glide, MotionState, Section, SoundState, WallState
 from audio_ecs.systems.fields import write_fields
 from audio_ecs.systems.sound import Run, Sound

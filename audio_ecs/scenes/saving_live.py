@@ -9,9 +9,9 @@ from audio_ecs.components.footsteps import Footsteps
 from audio_ecs.components.music import MusicState
 from audio_ecs.components.source import AudioSource
 from audio_ecs.components.spatial import AudioListener
-from audio_ecs.dsp.structs import Table
 from audio_ecs.mixer.blending import EffectBlend
 from audio_ecs.mixer.state import BusLevels
+from audio_ecs.native.structs import Table
 from audio_ecs.scenes import format as saved
 from audio_ecs.scenes.plain import Encoder
 from audio_ecs.scenes.playings import capture, glide_of, set_unless_usual, state_of

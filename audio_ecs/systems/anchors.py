@@ -65,7 +65,7 @@ class Anchors:
 
     def _place(self, roster: Roster[Any], positions: list[glm.vec3], seconds: float) -> None:
         packed = glm.array(positions)
-        place.run(self._pool.state, roster.rows, len(positions), packed.address, seconds)
+        place.run(self._pool.state, roster.for_kernels, len(positions), packed.address, seconds)
 
 
 def _scatter(column: np.ndarray, roster: Roster[Any], values: list[Any]) -> None:

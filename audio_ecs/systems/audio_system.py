@@ -47,7 +47,6 @@ from audio_ecs.systems.membership import record_of
 from audio_ecs.systems.music.controls import Music
 from audio_ecs.systems.pipeline import Pipeline
 from audio_ecs.systems.sound import Run, Sound
-from audio_ecs.systems.startup import Startup
 from audio_ecs.systems.stats import Stats, collect_stats
 
 _RENDER_TICK = 1 / 60
@@ -101,7 +100,7 @@ class AudioSystem(Sealed, esper.Processor):
             engine.sounds.random.bit_generator.state = PCG64(checked("seed", _SEED, seed) % 2**64).state
             engine.settings.device = output.device if isinstance(output, DeviceOutput) else None
             self.listener = listener
-            self._startup = Startup(engine)
+            output.start(engine.renderer)
             self.pipeline = pipeline = Pipeline(engine)
             engine.settings.hrtf = hrtf  # type: ignore[assignment]
         except BaseException:
@@ -118,7 +117,7 @@ class AudioSystem(Sealed, esper.Processor):
         self._housekeeper: Housekeeper | None = None
         if isinstance(output, DeviceOutput):
             output.on_status = lambda status: engine.sounds.events.append(DeviceChanged(status))
-            self._housekeeper = Housekeeper(engine, output, self._startup, pipeline.between_ticks)
+            self._housekeeper = Housekeeper(engine, output, pipeline.between_ticks)
             self._housekeeper.start()
             atexit.register(self.close)
         self._seal()
@@ -244,8 +243,6 @@ class AudioSystem(Sealed, esper.Processor):
         starts with the next tick. A one-shot outlives the entity it follows, and a loop stops with it.
         """
         engine, sounds = self.engine, self.engine.sounds
-        if not (engine.renderer.running or self._startup.has_ticked):  # a script with no loop would end unheard
-            self._startup.finish()
         with engine.lock:
             sound = Sound(sounds, AudioSource(clip, **fields))
             if follow is not None:
@@ -322,8 +319,16 @@ class AudioSystem(Sealed, esper.Processor):
         return Console(self).run(line)
 
     def wait_until_ready(self) -> None:
-        """On a first launch, wait for the compiler. Otherwise a live game ticks on, and is silent until it is done."""
-        self._startup.finish_for_world()
+        """Wait until the clips named so far are loaded, and the device is taking sound or has failed.
+
+        No game needs this, as ticks go on meanwhile. Behind a loading screen, it lets a level's sounds start together.
+        """
+        engine = self.engine
+        with engine.lock:
+            if engine.sounds.closed or engine.sounds.in_tick:
+                return
+            self.pipeline.load_named_clips()
+        engine.output.wait_until_ready()
 
     def close(self) -> None:
         """Stop all sound and let go of the device. Every call stays safe afterwards. Exiting does this too."""
@@ -354,11 +359,7 @@ class AudioSystem(Sealed, esper.Processor):
             dt, housekeeper.last_tick = now - housekeeper.last_tick, now
         elif type(dt) is not float or not 0 <= dt <= 1:
             dt = _RENDER_TICK if dt is None else checked("an offline step, in seconds,", Number(0, 1), dt)
-        if self.engine.renderer.running:
-            self.pipeline.tick(dt)
-        else:
-            self._startup.has_ticked = True
-            self.pipeline.settle()
+        self.pipeline.tick(dt)
 
     def _runs(self, bus: str | None, loops_only: bool) -> list[Run]:
         family, runs = None if bus is None else self.mixer.tree.family(bus), self.engine.sounds.runs.values()

@@ -40,7 +40,7 @@ class Engine:
         self.warnings = Warnings()
         self.settings = Settings(doppler_scale=space.doppler_scale)
         self.poses = Poses(adapter, space, self.warnings)
-        self.renderer = Renderer(output.sample_rate, max_voices, output.live)
+        self.renderer = Renderer(output.sample_rate, max_voices)
         self.pool = SoundPool(self.renderer, max_voices)
         self.mixer = Mixer(self.pool, self.lock, self.warnings, lambda: self.sounds.flush(everything=True))
         self.pool.blank.fields = usual_fields(self.mixer.tree)

@@ -8,7 +8,7 @@ import esper
 from audio_ecs.components.music import MusicState
 from audio_ecs.mixer.choosing import INAUDIBLE
 from audio_ecs.mixer.placing import SILENT_AT
-from audio_ecs.mixer.playback import Playback, fade_power
+from audio_ecs.mixer.playback import Playback, fade_gain
 from audio_ecs.mixer.rows import LINEAR, START, Row
 from audio_ecs.mixer.state import NOBODY
 from audio_ecs.output.base import DeviceState
@@ -70,8 +70,6 @@ def explain(engine: Engine, sound: Sound) -> Explanation:
         if sound.refused:
             return Explanation(subject, "stopped", "its cue refused it: see the cue's cooldown and max_instances")
         return Explanation(subject, "stopped", "it is not playing: it has finished, was stopped or was never started")
-    if not engine.renderer.running:
-        return Explanation(subject, "waiting", "audio_ecs is compiling, as this is the first launch")
     if run.clip is None:
         return Explanation(subject, "loading", "its clip is still loading")
     row = engine.pool.table[run.row]
@@ -110,9 +108,7 @@ def explain_absence(entity: int, error: str | None) -> Explanation:
 
 
 def _gains(engine: Engine, sound: Sound, row: Row, playback: Playback, placed: bool) -> dict[str, float]:
-    power = fade_power.py_func(playback)  # type: ignore[attr-defined]
-    fade = math.sqrt(power) if playback.equal_power else playback.envelope.value
-    gains = {"source": playback.volume.value, "fade": fade}
+    gains = {"source": playback.volume.value, "fade": fade_gain.run(playback)}
     if placed:
         passed = row.obstruction.passed if row.obstruction.settled else 1.0
         gains |= {"distance": row.hearing.distance_gain, "cone": row.hearing.cone_gain, "occlusion": passed}

@@ -8,7 +8,6 @@ import numpy as np
 
 from audio_ecs.assets.sofa import load_head
 from audio_ecs.dsp.analytic_head import analytic_head
-from audio_ecs.dsp.background import available
 from audio_ecs.dsp.binaural import add_voice, finish_bus
 from audio_ecs.dsp.head import Head
 from audio_ecs.mixer.far_voices import ear_gains
@@ -16,7 +15,6 @@ from audio_ecs.mixer.hrtf import Binaural
 from audio_ecs.mixer.pool import SoundPool
 from audio_ecs.mixer.renderer import plugin
 from audio_ecs.mixer.state import Plugin
-from audio_ecs.mixer.warm_up import HEAD_KERNELS
 
 
 class Headphones:
@@ -27,8 +25,6 @@ class Headphones:
         self._choice: bool | str = False
         self._slots = 0
         self._switched_at = -1
-        self.awaited = False
-        """The head that was asked for waits for its kernels."""
         self._playing: Binaural | None = None
         self._fading: Binaural | None = None
         self._tabulated: Head | None = None
@@ -45,18 +41,11 @@ class Headphones:
         if head is not self._tabulated:
             self._tabulated, surroundings.ear_gains = head, ear_gains(head) if head else np.zeros((0, 0), np.float32)
 
-    def can_start(self) -> bool:
-        renderer = self._pool.renderer
-        return renderer.running and available(HEAD_KERNELS, renderer.live)
-
     def _route(self, choice: bool | str) -> None:
-        renderer, self.awaited = self._pool.renderer, False
+        renderer = self._pool.renderer
         if choice == self._choice and (not choice or self._slots == len(renderer.voices)):
             return
         head = self.head if choice == self._choice else self._head_for(choice)
-        if head and not self.can_start():
-            self.awaited = True
-            return
         playing = Binaural(head, len(renderer.voices)) if head else None
         adder = plugin(add_voice, playing.state) if playing else Plugin()
         finisher = plugin(finish_bus, playing.state) if playing else Plugin()

@@ -8,7 +8,6 @@ import esper
 
 from audio_ecs.output.device import DeviceOutput
 from audio_ecs.systems.engine import Engine
-from audio_ecs.systems.startup import Startup
 
 _PERIOD_SECONDS = 0.02
 _IDLE_SECONDS = 0.06
@@ -18,9 +17,9 @@ _MOST_EVENTS = 65_536
 class Housekeeper(threading.Thread):
     """Watches the device, and stands in for the parts of a tick that don't read entities."""
 
-    def __init__(self, engine: Engine, output: DeviceOutput, startup: Startup, idle_work: Callable[[], None]) -> None:
+    def __init__(self, engine: Engine, output: DeviceOutput, idle_work: Callable[[], None]) -> None:
         super().__init__(name="audio_ecs housekeeping", daemon=True)
-        self._engine, self._output, self._startup, self._idle_work = engine, output, startup, idle_work
+        self._engine, self._output, self._idle_work = engine, output, idle_work
         self._closing = threading.Event()
         self.last_tick = time.perf_counter()
         self.dropped_events = 0
@@ -31,8 +30,6 @@ class Housekeeper(threading.Thread):
                 if self._closing.is_set():
                     return
                 try:
-                    if not self._startup.try_to_finish():
-                        continue
                     self._output.supervise()
                     if time.perf_counter() - self.last_tick > _IDLE_SECONDS:
                         self._stand_in()

@@ -8,12 +8,12 @@ from pyglm import glm
 
 from audio_ecs.components.kinds import VectorLike, is_finite
 from audio_ecs.components.spatial import AudioListener, Transform
-from audio_ecs.dsp.structs import Table
 from audio_ecs.logs import Warnings
 from audio_ecs.mixer.motion import Motion
 from audio_ecs.mixer.placing import place_listeners
 from audio_ecs.mixer.pool import SoundPool
 from audio_ecs.mixer.rows import Listener, Pose
+from audio_ecs.native.structs import Table
 from audio_ecs.systems.adapter import NOWHERE, Poses
 from audio_ecs.systems.membership import Membership
 

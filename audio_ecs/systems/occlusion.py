@@ -9,12 +9,10 @@ from pyglm import glm
 
 from audio_ecs.components.base import checked
 from audio_ecs.components.occluder import AudioOccluder
-from audio_ecs.dsp.background import available
 from audio_ecs.logs import log
 from audio_ecs.mixer.choosing import thin_out
 from audio_ecs.mixer.state import NOBODY
 from audio_ecs.mixer.walls import Fan, measure_walls, new_fan
-from audio_ecs.mixer.warm_up import WALL_KERNELS
 from audio_ecs.systems.engine import Engine
 from audio_ecs.systems.shapes import Shapes
 
@@ -34,10 +32,7 @@ class Walls:
 
     def look_for(self, occluders: Shapes[AudioOccluder]) -> None:
         """Tell the kernels whether there are walls to heed."""
-        walls = self.raycast is not None or bool(occluders.placed)
-        if walls and not (measure_walls.is_compiled and thin_out.is_compiled):
-            walls = self._surroundings.occlusion and available(WALL_KERNELS, self._engine.output.live)
-        self._surroundings.walls = walls
+        self._surroundings.walls = self.raycast is not None or bool(occluders.placed)
 
     def measure(self, occluders: Shapes[AudioOccluder]) -> None:
         """Cast the chosen sounds' rays, and leave the voices to those that come through loudest."""

@@ -2,14 +2,21 @@
 
 import itertools
 import time
+from contextlib import suppress
 from typing import Protocol
 
+import esper
+
+from audio_ecs.assets.library import names_in
+from audio_ecs.components.music import MusicState
 from audio_ecs.components.source import AudioSource
+from audio_ecs.errors import AudioError
 from audio_ecs.systems.acoustics import Acoustics
 from audio_ecs.systems.engine import Engine, Tick
 from audio_ecs.systems.membership import structure_token
 from audio_ecs.systems.music.director import Director
 from audio_ecs.systems.push import Push
+from audio_ecs.systems.sounds import clip_key
 from audio_ecs.systems.spatial_gains import SpatialGains
 from audio_ecs.systems.steal_voices import StealVoices
 from audio_ecs.systems.surroundings import Surroundings
@@ -68,6 +75,17 @@ class Pipeline:
             self.sync.bind(world, *world.having(AudioSource).refresh())
         self._engine.sounds.writes.apply_all()
         return world
+
+    def load_named_clips(self) -> None:
+        """Load the clips of this world's sources and music, but start none. One that fails is told when it plays."""
+        sounds, keys = self._engine.sounds, []
+        for _, source in esper.get_component(AudioSource):
+            with suppress(AudioError):
+                keys.append(clip_key(source))
+        # A cue loaded its clips when it was added.
+        sounds.clips.preload(key for key in keys if sounds.cues.by_name.keys().isdisjoint(names_in(key)))
+        for _, state in esper.get_component(MusicState):
+            self.director.preload(state)
 
     def seconds_by_processor(self) -> dict[str, float]:
         spent = (end - start for start, end in itertools.pairwise(self._moments))

@@ -4,6 +4,9 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
+from audio_ecs.mixer.placing import RowList
+from audio_ecs.native.structs import Ints
+
 T = TypeVar("T")
 
 
@@ -12,9 +15,11 @@ class Roster(Generic[T]):
 
     def __init__(self) -> None:
         self.items: list[T] = []
-        self.rows = np.zeros(64, np.int64)
-        self._rows = self.rows.data
+        self._hold(np.zeros(64, np.int64))
         self._places: dict[int, int] = {}
+
+    def _hold(self, rows: Ints) -> None:
+        self.rows, self._rows, self.for_kernels = rows, rows.data, RowList(rows=rows)
 
     def put(self, row: int, item: T) -> None:
         place = self._places.setdefault(row, len(self.items))
@@ -22,8 +27,7 @@ class Roster(Generic[T]):
             self.items[place] = item
             return
         if place == len(self.rows):
-            self.rows = np.resize(self.rows, 2 * place)
-            self._rows = self.rows.data
+            self._hold(np.resize(self.rows, 2 * place))
         self._rows[place] = row
         self.items.append(item)
 

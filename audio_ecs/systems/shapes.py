@@ -13,8 +13,8 @@ from audio_ecs.components.occluder import AudioOccluder
 from audio_ecs.components.reverb import ReverbZone
 from audio_ecs.components.settings import Settings
 from audio_ecs.components.spatial import Transform
-from audio_ecs.dsp.structs import Table
 from audio_ecs.mixer.shapes import Shape, ShapeList
+from audio_ecs.native.structs import Table
 from audio_ecs.systems.engine import Engine
 from audio_ecs.systems.journal import Journal
 from audio_ecs.systems.membership import Member

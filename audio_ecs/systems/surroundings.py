@@ -10,7 +10,7 @@ from audio_ecs.components.base import Watcher
 from audio_ecs.components.settings import Settings
 from audio_ecs.components.spaces import Space, Space2D, TopDown
 from audio_ecs.dsp.geometry import Xyz
-from audio_ecs.errors import AudioError, AudioValueError
+from audio_ecs.errors import AudioValueError
 from audio_ecs.mixer.rows import Range
 from audio_ecs.output.device import DeviceOutput
 from audio_ecs.systems.engine import Engine
@@ -34,9 +34,7 @@ class Surroundings:
         self.publish()
 
     def poll(self) -> None:
-        """Notice edits in place to the space's vectors, and a head that has become ready."""
-        if self.headphones.awaited and self.headphones.can_start():
-            self._retry_head()
+        """Notice edits in place to the space's vectors."""
         if self._vectors != self._vectors_seen:
             try:
                 self.use_space(self._engine.poses.space)
@@ -73,12 +71,6 @@ class Surroundings:
             self.publish()
         if written is self._engine.settings:
             self._tell(name)
-
-    def _retry_head(self) -> None:
-        try:
-            self.publish()
-        except AudioError as error:  # its file has gone meanwhile
-            self._engine.warnings.once(f"HRTF stays off: {error}")
 
     def _tell(self, name: str) -> None:
         for callback in list(self.callbacks):

@@ -7,12 +7,10 @@ import numpy as np
 from pyglm import glm
 
 from audio_ecs.components.reverb import PRESETS, ReverbParameters, ReverbPreset, ReverbZone, blend, reverb_parameters
-from audio_ecs.dsp.background import available
-from audio_ecs.dsp.reverb import reverberate_callback
+from audio_ecs.dsp.reverb import reverberate
 from audio_ecs.mixer.renderer import plugin
 from audio_ecs.mixer.reverb import Reverberator
-from audio_ecs.mixer.shapes import weigh
-from audio_ecs.mixer.warm_up import ZONE_KERNELS
+from audio_ecs.mixer.shapes import Reaching, weigh
 from audio_ecs.systems.engine import Engine
 from audio_ecs.systems.shapes import Edits, Shapes
 
@@ -31,15 +29,14 @@ class Zones:
         self._cause: object = None  # of `_room`
         self._hushed_until = 0.0
         self._watching = False  # a hush is under way, or awaits the end of a fade
-        self._found, self._weights = np.zeros(0, np.int64), np.zeros(0)
+        self._make_room(0)
 
     def room_at(self, zones: Shapes[ReverbZone], position: glm.vec3) -> ReverbParameters:
         return _blended(zones, [self._weigh(zones, position)])
 
     def process(self, zones: Shapes[ReverbZone]) -> None:
         if self._reverb is None:
-            wanted = zones.placed and self._engine.settings.reverb
-            if not (wanted and available(ZONE_KERNELS, self._engine.output.live)):
+            if not (zones.placed and self._engine.settings.reverb):
                 return
             self._start_reverb()
         places = [self._weigh(zones, position) for position, _ in self._engine.listeners.poses]
@@ -53,17 +50,21 @@ class Zones:
     def _weigh(self, zones: Shapes[ReverbZone], position: glm.vec3) -> Weights:
         if not zones.placed:
             return []
-        if len(self._found) < len(zones.rows):
-            self._found, self._weights = np.zeros(len(zones.rows), np.int64), np.zeros(len(zones.rows))
+        if len(self._slots) < len(zones.rows):
+            self._make_room(len(zones.rows))
         x, y, z = position.x, position.y, position.z
-        count = weigh.run(zones.state, self._surroundings, x, y, z, self._found, self._weights)
-        return list(zip(self._found[:count].tolist(), self._weights[:count].tolist(), strict=True))
+        count = weigh.run(zones.state, self._surroundings, x, y, z, self._found)
+        return list(zip(self._slots[:count].tolist(), self._weights[:count].tolist(), strict=True))
+
+    def _make_room(self, zones: int) -> None:
+        self._slots, self._weights = np.zeros(zones, np.int64), np.zeros(zones)
+        self._found = Reaching(slots=self._slots, weights=self._weights)
 
     def _start_reverb(self) -> None:
-        """With the first zone, and not on entering one, so that it is compiled by then."""
+        """With the first zone, so that a game with none spends no memory on it."""
         renderer = self._engine.renderer
         self._reverb = Reverberator(renderer.sample_rate, renderer.gate)
-        renderer.routing.reverb = plugin(reverberate_callback, self._reverb.state)
+        renderer.routing.reverb = plugin(reverberate, self._reverb.state)
         renderer.publish_routing(self._engine.pool.state.glide)
         self._edits.watch(self._engine.settings, self, self._on_setting)
         self._engine.mixer.tree.on_publish = self._hush_if_muted

@@ -15,8 +15,8 @@ from audio_ecs.components.reverb import ReverbZone
 from audio_ecs.components.scene import SceneTag
 from audio_ecs.components.source import AudioSource
 from audio_ecs.components.spaces import SideView, Space, Space2D
-from audio_ecs.mixer.placing import distances_of
-from audio_ecs.mixer.rows import Row
+from audio_ecs.mixer.placing import find_range
+from audio_ecs.mixer.rows import Range, Row
 from audio_ecs.mixer.shapes import ENDLESS
 from audio_ecs.systems.audio_system import AudioSystem
 from audio_ecs.systems.membership import record_of
@@ -161,7 +161,8 @@ def _add_sounds(layout: Layout, audio: AudioSystem) -> None:
         row.fields.loop = source.loop
         row.fields.min_distance = math.nan if source.min_distance is None else source.min_distance
         row.fields.max_distance = math.nan if source.max_distance is None else source.max_distance
-        distances = distances_of.py_func(engine.pool.state.surroundings, row)  # type: ignore[attr-defined]
+        find_range.run(engine.pool.state.surroundings, row, found := Range())
+        distances = found.min_distance, found.max_distance
         near, far = (distance / scale if scale else math.inf for distance in distances)
         cone, playing = _cone(plane, source, rotation), sound.active and not source.paused
         layout.emitters.append(Emitter(name, plane.project(at), plane.height(at), source.bus, playing, near, far, cone))

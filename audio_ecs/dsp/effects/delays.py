@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from audio_ecs.dsp.compiler import callback, inlined
 from audio_ecs.dsp.effects.parts import GLIDE_SECONDS, Control, Level, Signal, flushed, read
-from audio_ecs.dsp.structs import F64, I64, Floats, Struct
+from audio_ecs.native.kernels import entry, inlined
+from audio_ecs.native.structs import F64, I64, Floats, Struct
 
 DAMPING_HZ = 2000.0
 SWEEP_GLIDE_SECONDS = 0.25
@@ -45,7 +45,7 @@ def new_echo(sample_rate: float, longest: float) -> EchoState:
     return EchoState(left=left, right=right)
 
 
-@callback
+@entry
 def echo(state: EchoState, signal: Signal) -> None:
     block = signal.wet
     wanted, crossfade = round(state.time * block.sample_rate), int(GLIDE_SECONDS * block.sample_rate)
@@ -105,7 +105,7 @@ def _sweep(line: Floats, position: int, delay: float, sample: float, feedback: f
     return heard
 
 
-@callback
+@entry
 def chorus(state: ChorusState, signal: Signal) -> None:
     block = signal.wet
     cycles, angle = state.rate_hz / block.sample_rate, math.tau * state.phase.value

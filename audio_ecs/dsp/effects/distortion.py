@@ -2,9 +2,9 @@
 
 import math
 
-from audio_ecs.dsp.compiler import callback, inlined
 from audio_ecs.dsp.effects.parts import Control, Signal, from_db, read
-from audio_ecs.dsp.structs import F64, Struct
+from audio_ecs.native.kernels import entry, inlined
+from audio_ecs.native.structs import F64, Struct
 
 
 class DistortionState(Struct):
@@ -37,7 +37,7 @@ def _mean_of_curve(start: float, end: float, hardness: float) -> float:
     return soft + (hard - soft) * hardness
 
 
-@callback
+@entry
 def distort(state: DistortionState, signal: Signal) -> None:
     left, right, last_left, last_right = signal.wet.left, signal.wet.right, state.last_left, state.last_right
     gliding = max(state.drive_db.ramp.frames, state.hardness.ramp.frames, state.output_db.ramp.frames)

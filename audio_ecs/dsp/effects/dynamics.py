@@ -3,10 +3,10 @@
 import math
 
 from audio_ecs.dsp.block import MAX_FRAMES, Block, new_buffer
-from audio_ecs.dsp.compiler import callback, inlined
 from audio_ecs.dsp.effects.parts import NEPERS_PER_DB, Control, Level, Signal, flushed, from_db, read
 from audio_ecs.dsp.limiter import LimiterState, limit, new_limiter
-from audio_ecs.dsp.structs import F64, Floats, Struct
+from audio_ecs.native.kernels import entry, inlined
+from audio_ecs.native.structs import F64, Floats, Struct
 
 DEEPEST_REDUCTION_DB = 200.0
 _ROUNDING_MARGIN = 1 - 2.0**-23
@@ -47,7 +47,7 @@ def _recover(state: CompressorState, seconds: float) -> None:
     state.held_db.value = flushed(held * math.exp(-release))
 
 
-@callback
+@entry
 def compress(state: CompressorState, signal: Signal) -> None:
     block = signal.wet
     left, right, held, reduction = block.left, block.right, state.held_db.value, state.reduction_db.value
@@ -115,7 +115,7 @@ def _limit_to_ceiling(state: LimiterEffectState, block: Block) -> None:
         ceilings[frame] = ceilings[block.frames + frame]
 
 
-@callback
+@entry
 def limit_effect(state: LimiterEffectState, signal: Signal) -> None:
     limiter = state.limiter
     limiter.gain, limiter.release_seconds = state.gain.value, state.release

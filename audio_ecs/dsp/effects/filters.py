@@ -7,10 +7,10 @@ direct forms they stay stable however fast their settings move.
 import math
 
 from audio_ecs.dsp.block import Block
-from audio_ecs.dsp.compiler import callback, inlined
 from audio_ecs.dsp.effects.parts import Control, Signal, flushed, from_db, read
 from audio_ecs.dsp.ramp import aim
-from audio_ecs.dsp.structs import F64, I64, Flag, Struct, Table
+from audio_ecs.native.kernels import entry, inlined
+from audio_ecs.native.structs import F64, I64, Flag, Struct, Table
 
 HIGHEST_FREQUENCY = 0.499
 """As a share of the sample rate."""
@@ -70,7 +70,7 @@ def new_pass_filter(*, high: float = 0.0, band: float = 0.0, low: float = 0.0) -
     return PassFilter(frequency_hz=Control(geometric=True), q=Control(geometric=True), core=core)
 
 
-@callback
+@entry
 def pass_filter(state: PassFilter, signal: Signal) -> None:
     block, frame = signal.wet, 0
     gliding = max(state.frequency_hz.ramp.frames, state.q.ramp.frames)
@@ -140,7 +140,7 @@ def _run_section(section: Section, block: Block) -> None:
         frame = end
 
 
-@callback
+@entry
 def equalize(state: EqualizerState, signal: Signal) -> None:
     for index in range(len(state.sections)):
         _run_section(state.sections[index], signal.wet)

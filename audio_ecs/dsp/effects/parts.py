@@ -7,9 +7,9 @@ component's, of the same name: a `Control` if changes must glide, or else a plai
 import math
 
 from audio_ecs.dsp.block import Block
-from audio_ecs.dsp.compiler import inlined
 from audio_ecs.dsp.ramp import Ramp
-from audio_ecs.dsp.structs import F64, Flag, Struct
+from audio_ecs.native.kernels import inlined
+from audio_ecs.native.structs import F64, Flag, Struct
 
 GLIDE_SECONDS = 0.03
 NEGLIGIBLE = 1e-20

@@ -1,23 +1,21 @@
 """The reverb as an effect."""
 
-from audio_ecs.dsp.compiler import callback
 from audio_ecs.dsp.effects.parts import Signal
-from audio_ecs.dsp.memory import call
-from audio_ecs.dsp.reverb import reverberate_callback
+from audio_ecs.dsp.reverb import reverberate
 from audio_ecs.dsp.reverb_state import ReverbState, new_reverb
-from audio_ecs.dsp.structs import I64, Struct
+from audio_ecs.native.kernels import entry
+from audio_ecs.native.structs import Struct
 
 
 class RoomState(Struct):
-    reverberate: I64  # by address, so that zones and effects share one compilation
     reverb: ReverbState
 
 
 def new_room(sample_rate: float) -> RoomState:
-    return RoomState(reverberate=reverberate_callback.address, reverb=new_reverb(sample_rate))
+    return RoomState(reverb=new_reverb(sample_rate))
 
 
-@callback
+@entry
 def room(state: RoomState, signal: Signal) -> None:
-    call(state.reverberate, (state.reverb, signal.wet))
+    reverberate(state.reverb, signal.wet)
     signal.ringing = state.reverb.awake  # or the next sound would meet what is left of this room

@@ -5,11 +5,11 @@ import math
 import numpy as np
 
 from audio_ecs.dsp.block import MAX_FRAMES, Block
-from audio_ecs.dsp.compiler import callback, inlined, kernel
 from audio_ecs.dsp.effects.parts import GLIDE_SECONDS, Control, Signal, ramp_at
-from audio_ecs.dsp.memory import call, view
 from audio_ecs.dsp.ramp import Ramp, aim, move
-from audio_ecs.dsp.structs import I64, Flag, Floats, Ints, Struct
+from audio_ecs.native.kernels import entry, inlined, kernel
+from audio_ecs.native.memory import call, view
+from audio_ecs.native.structs import I64, Flag, Floats, Ints, Struct
 
 INAUDIBLE = np.float32(1e-6)
 LOUDEST = np.float32(1e6)
@@ -128,7 +128,7 @@ def _run_slot(slot: Slot, block: Block, at_once: bool, after_silence: bool) -> N
     move(slot.presence, block.frames)
 
 
-@callback
+@entry
 def run_chain(chain: ChainState, block: Block) -> None:
     """Called for every block of a bus that has had effects, even a silent one."""
     lineup = chain.lineup

@@ -1,14 +1,16 @@
 """Second processor: give each bus's player its `MusicState`."""
 
 import itertools
+from contextlib import suppress
 
 from audio_ecs.components.music import MusicState
+from audio_ecs.errors import AudioError
 from audio_ecs.output.device import DeviceOutput
 from audio_ecs.systems.engine import Engine, Tick
 from audio_ecs.systems.events import Bar, Beat, TrackChanged
 from audio_ecs.systems.heard_clock import HeardClock
 from audio_ecs.systems.membership import Member
-from audio_ecs.systems.music.deck import Deck
+from audio_ecs.systems.music.deck import Deck, fetch_stems
 from audio_ecs.systems.music.player import Player
 from audio_ecs.systems.music.repertoire import Repertoire
 from audio_ecs.systems.sound import Sound
@@ -100,6 +102,19 @@ class Director:
             if home is world and member.entity == entity and player.decks:
                 return (player.current or player.decks[0]).stems[0]
         return None
+
+    def preload(self, state: MusicState) -> None:
+        """Load the track that a state asks for, or every track of its playlist."""
+        sounds, wish = self._engine.sounds, self.repertoire.wish_of(state)
+        if wish is None or wish.programme is None:
+            return
+        playlist = self.repertoire.playlist(wish.programme)
+        for name in playlist.tracks if playlist else [wish.programme]:
+            with suppress(AudioError):
+                track = self.repertoire.track(name)
+                files = [stem.file for stem in track.layers() if stem.file not in sounds.cues.by_name]
+                if files:
+                    fetch_stems(sounds, track, files, wait=True)
 
     def error_of(self, entity: int) -> str | None:
         """Why the last track that it asked for couldn't be played."""

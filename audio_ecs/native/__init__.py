@@ -1,0 +1,1 @@
+"""The means of writing kernels, and the loader of the shared library that they are compiled into."""
