@@ -15,9 +15,9 @@ import numpy as np
 
 AVAILABLE = sys.platform == "linux" and all(map(shutil.which, ("pulseaudio", "pactl", "parec")))
 WHY_UNAVAILABLE = "needs Linux with pulseaudio and pulseaudio-utils"
+STEREO = ("front-left", "front-right")
 
 _PATIENCE_SECONDS = 10
-_FRAME_BYTES = 8
 _SET_PARENT_DEATH_SIGNAL = 1
 
 
@@ -44,9 +44,10 @@ def _wait_for(condition, what):
 class Recorder:
     """Records one sink into a file, from a process of its own, so that no stall of Python affects it."""
 
-    def __init__(self, path, sink, rate, environment):
-        self.rate, self._path = rate, path
+    def __init__(self, path, sink, rate, speakers, environment):
+        self.rate, self._path, self._channels = rate, path, len(speakers)
         options = [f"--device={sink}.monitor", "--format=float32le", f"--rate={rate}", "--latency-msec=10"]
+        options += [f"--channels={len(speakers)}", f"--channel-map={','.join(speakers)}"]
         with path.open("wb") as file:
             self._process = _spawn(["parec", *options], environment, stdout=file, stderr=subprocess.DEVNULL)
         _wait_for(lambda: self.position, "the recording to begin")
@@ -54,13 +55,14 @@ class Recorder:
     @property
     def position(self):
         """How many frames have been recorded."""
-        return self._path.stat().st_size // _FRAME_BYTES
+        return self._path.stat().st_size // (4 * self._channels)
 
     def frames(self, start=0, end=None):
-        """Float32 of shape (frames, 2). An `end` that lies ahead is waited for."""
+        """Float32 of shape (frames, channels). An `end` that lies ahead is waited for."""
         end = self.position if end is None else end
         _wait_for(lambda: self.position >= end, "the recording to go on")
-        return np.fromfile(self._path, "<f4", 2 * (end - start), offset=start * _FRAME_BYTES).reshape(-1, 2)
+        frame = np.dtype(("<f4", self._channels))
+        return np.fromfile(self._path, frame, end - start, offset=start * frame.itemsize)
 
     def listen(self, seconds):
         """The frames from now on."""
@@ -133,22 +135,23 @@ class PulseServer:
         result.check_returncode()
         return result.stdout.strip()
 
-    def add_sink(self, name, rate=None):
-        self._modules[name] = self.control("load-module", *self._sink_module(name, rate))
+    def add_sink(self, name, rate=None, speakers=STEREO):
+        self._modules[name] = self.control("load-module", *self._sink_module(name, rate, speakers))
 
     def remove_sink(self, name):
         self.control("unload-module", self._modules.pop(name))
 
-    def record(self, sink="speakers", rate=None):
+    def record(self, sink="speakers", rate=None, speakers=STEREO):
         path = self.folder / f"recording{len(self._recorders)}"
-        self._recorders.append(Recorder(path, sink, rate or self.rate, self._environment))
+        self._recorders.append(Recorder(path, sink, rate or self.rate, speakers, self._environment))
         return self._recorders[-1]
 
     def _pactl(self, *arguments):
         options = {"capture_output": True, "text": True, "timeout": _PATIENCE_SECONDS}
         return subprocess.run(["pactl", *arguments], env=self._environment, **options)
 
-    def _sink_module(self, name, rate=None):
+    def _sink_module(self, name, rate=None, speakers=STEREO):
         # A rewind would rewrite what the recorder has already been given.
         shape = [f"rate={rate or self.rate}", "format=float32le", "norewinds=1"]
+        shape += [f"channels={len(speakers)}", f"channel_map={','.join(speakers)}"]
         return ["module-null-sink", f"sink_name={name}", f"sink_properties=device.description={name}", *shape]

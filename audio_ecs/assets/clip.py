@@ -210,3 +210,8 @@ class StreamedData(ClipData):
             for page in [page for page in self.pages if page not in kept][:-_SPARE_PAGES]:
                 self._gate.store(self.samples.pages, page, 0)
                 del self.pages[page]
+
+    def close(self) -> None:
+        """Let go of the file. What has been decoded stays, for voices that are fading out."""
+        with self._decoding:
+            self._source.close()

@@ -19,7 +19,7 @@ from audio_ecs.assets.readers import ArrayReader, JoinedReader, frames_from_arra
 from audio_ecs.assets.streaming import StreamFeeder
 from audio_ecs.components.base import checked
 from audio_ecs.components.clips import ClipOrigin
-from audio_ecs.components.kinds import FileOrName, Part, PathOrName, Whole
+from audio_ecs.components.kinds import FileOrName, Part, PathOrName, Whole, portable_name
 from audio_ecs.components.recipe import Recipe, Synth
 from audio_ecs.errors import AudioValueError, ClipError, suggestion
 from audio_ecs.mixer.renderer import Renderer
@@ -115,7 +115,8 @@ class ClipLibrary:
 
         If some can't be loaded, the rest are, and one error names them all.
         """
-        root = self.path_of(_name("folder", folder))
+        folder = _name("folder", folder)
+        root = self.path_of(folder)
         if not root.is_dir():
             raise ClipError(f"{root}: there is no such folder")
         found = (path for path in root.rglob("[!.]*") if path.suffix.lower() in AUDIO_SUFFIXES and path.is_file())
@@ -132,12 +133,15 @@ class ClipLibrary:
         name = _name("name", name)
         with self._lock:
             self._on_unload(name)
+            for key, clip in (self._clips | self._derived).items():
+                if name in names_in(key) and isinstance(clip.data, StreamedData):
+                    self.feeder.remove(clip.data)
             self._forget(name)
 
     def __getitem__(self, name: PathOrName) -> Clip:
         if name not in self:
             raise ClipError(f"no clip named {name!r} is loaded{suggestion(name, self._clips)}")
-        return self._clips[os.fspath(name)]
+        return self._clips[_name("name", name)]
 
     def __contains__(self, name: PathOrName) -> bool:
         return _name("name", name) in self._clips
@@ -151,7 +155,7 @@ class ClipLibrary:
     # The rest is for the engine.
 
     def path_of(self, file: str) -> Path:
-        return self.assets / file.replace("\\", "/")
+        return self.assets / portable_name(file)
 
     def origin_of(self, name: str) -> ClipOrigin:
         """What a name stands for: a loaded clip, a synth, or else a file."""

@@ -28,6 +28,10 @@ class StreamFeeder:
         if self._thread and self._thread.ident is None:
             self._thread.start()
 
+    def remove(self, stream: StreamedData) -> None:
+        self.streams.pop(stream.address, None)
+        stream.close()
+
     def fill(self) -> None:
         while not self._closing.is_set() and self._decode_most_urgent():
             pass
@@ -64,3 +68,5 @@ class StreamFeeder:
         self._closing.set()
         if self._thread and self._thread.ident is not None:
             self._thread.join()
+        for stream in list(self.streams.values()):
+            self.remove(stream)

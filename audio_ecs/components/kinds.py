@@ -80,14 +80,27 @@ class Text(Kind):
 
 
 @dataclass(frozen=True)
-class FileOrName(Kind):
-    """A file's path or a registered name. Anything with an `__fspath__`, such as a `Clip`, gives its own."""
+class FilePath(Kind):
+    """A path as the system takes it. Anything with an `__fspath__` gives its own."""
 
     def check(self, value: Any) -> str:
         name = value if type(value) is str or not isinstance(value, os.PathLike) else os.fspath(value)
         if not isinstance(name, str) or not name:
             raise ValueError("must be a path or a name")
         return name
+
+
+@dataclass(frozen=True)
+class FileOrName(FilePath):
+    """The name of a clip, cue or piece, or a file's path that serves as one. A `Clip` gives its own."""
+
+    def check(self, value: Any) -> str:
+        return portable_name(value if type(value) is str and value else super().check(value))
+
+
+def portable_name(name: str) -> str:
+    """With forward slashes, so that a `Path` and a string name the same clip on every system."""
+    return name.replace("\\", "/")
 
 
 @dataclass(frozen=True)
@@ -198,13 +211,14 @@ class MapOf(Kind):
 
     kind: Kind
     usual_key: str | None = None
+    portable_keys: bool = False
 
     def check(self, value: Any) -> dict[str, Any]:
         if self.usual_key and not isinstance(value, dict):
             value = {self.usual_key: value}
         if not isinstance(value, dict) or not all(isinstance(key, str) for key in value):
             raise ValueError("must be a dict with names as keys")
-        return {key: self.kind.check(item) for key, item in value.items()}
+        return {portable_name(k) if self.portable_keys else k: self.kind.check(item) for k, item in value.items()}
 
 
 @dataclass(frozen=True)

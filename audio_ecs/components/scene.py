@@ -28,8 +28,8 @@ class Setup(Component):
     max_voices: Annotated[int | None, Maybe(VOICE_LIMIT)] = None
     space: Annotated[Space | None, Maybe(Part(Space))] = None
     settings: Annotated[Settings | None, Maybe(Part(Settings))] = None
-    clips: Annotated[dict[str, ClipOrigin], MapOf(Part(ClipOrigin))] = fresh(dict)
-    cues: Annotated[dict[str, Cue], MapOf(Part(Cue))] = fresh(dict)
-    music: Annotated[dict[str, Piece], MapOf(Part(Piece))] = fresh(dict)
+    clips: Annotated[dict[str, ClipOrigin], MapOf(Part(ClipOrigin), portable_keys=True)] = fresh(dict)
+    cues: Annotated[dict[str, Cue], MapOf(Part(Cue), portable_keys=True)] = fresh(dict)
+    music: Annotated[dict[str, Piece], MapOf(Part(Piece), portable_keys=True)] = fresh(dict)
     buses: Annotated[list[Bus], ListOf(Part(Bus))] = fresh(list)
     snapshots: Annotated[dict[str, Snapshot], MapOf(Part(Snapshot))] = fresh(dict)

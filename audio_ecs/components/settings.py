@@ -4,7 +4,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Annotated, Any
 
 from audio_ecs.components.base import Component, component
-from audio_ecs.components.kinds import Boolean, FileOrName, Kind, Maybe, NonNegative, Number, Switch, Text, Whole
+from audio_ecs.components.kinds import Boolean, FilePath, Kind, Maybe, NonNegative, Number, Switch, Text, Whole
 
 VOICE_LIMIT = Whole(1, 16_384)
 PREFERENCES = ("device", "hrtf", "mono", "latency_offset")
@@ -14,7 +14,7 @@ PREFERENCES = ("device", "hrtf", "mono", "latency_offset")
 @dataclass(frozen=True)
 class SwitchOrFile(Kind):
     def check(self, value: Any) -> bool | str:
-        return (Boolean() if isinstance(value, int) else FileOrName()).check(value)
+        return (Boolean() if isinstance(value, int) else FilePath()).check(value)
 
 
 @component

@@ -9,7 +9,8 @@ import numpy as np
 
 from audio_ecs.dsp.block import DECLICK_SECONDS, MAX_FRAMES
 from audio_ecs.dsp.buffers import interleave
-from audio_ecs.mixer.gate import leave, nap, try_enter
+from audio_ecs.mixer.gate import leave, try_enter
+from audio_ecs.mixer.nap import take_nap
 from audio_ecs.mixer.render import mix_block
 from audio_ecs.mixer.state import MixerState, Plugin
 from audio_ecs.mixer.stopwatch import Stopwatch, new_stopwatch, read_stopwatch
@@ -37,7 +38,7 @@ class Feed(Struct):
     overloaded: Flag  # mixing is slower than real time, which starves the device while the ring never looks dry
     underruns: I64
     device_frames: I64  # all that the device has asked for, at its own rate
-    notices: I64  # from miniaudio, such as that the system has moved the sound to another output
+    reroutes: I64  # how often the system has moved the sound to another output
     mixed_by_tick: I64
 
     def pace(self, mixer_rate: int, period_seconds: float) -> None:
@@ -51,10 +52,12 @@ class DeviceHeader(Struct):
     """Lies just before miniaudio's device struct, which is all that its callbacks are given."""
 
     feed: I64  # an address
+    reroute_notice: I32  # the kind of `_Notice` by which miniaudio tells of a reroute
 
 
 class _Notice(Struct):
     device: I64  # an address
+    kind: I32
 
 
 def new_feed() -> Feed:
@@ -102,7 +105,7 @@ def _take_over(feed: Feed, mixer: MixerState, frames: int, patience: float) -> N
             _mix_up_to(feed, mixer, max(frames, _queued(feed) + feed.reserve // 2))
             leave(mixer.gate)
         elif patience > 0:
-            nap(mixer.gate)
+            take_nap(mixer.gate.nap)
             patience -= read_stopwatch(feed.stopwatch) - began
         else:
             return
@@ -162,4 +165,5 @@ def on_device(device: int, output: int, _input: int, count: I32) -> None:
 @entry
 def on_notice(notice: _Notice) -> None:
     """miniaudio's notification callback. It may run on the audio thread, so it can't be Python."""
-    view(Feed, view(DeviceHeader, notice.device - HEADER_BYTES).feed).notices += 1
+    header = view(DeviceHeader, notice.device - HEADER_BYTES)
+    view(Feed, header.feed).reroutes += notice.kind == header.reroute_notice

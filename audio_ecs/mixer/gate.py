@@ -5,13 +5,13 @@ holds it for one block at a time; whatever is changed under it changes at a bloc
 """
 
 import ctypes
-import sys
 
 import numpy as np
 
+from audio_ecs.mixer.nap import Nap, system_nap, take_nap
 from audio_ecs.native.kernels import entry, inlined, kernel
-from audio_ecs.native.memory import call, floats_at, load, swap
-from audio_ecs.native.structs import I32, I64, Ints, Struct
+from audio_ecs.native.memory import floats_at, load, swap
+from audio_ecs.native.structs import I64, Ints, Struct
 
 SPINS = 20_000
 """Looks at the lock before a nap. A longer wait means that the holder may need this core."""
@@ -23,9 +23,7 @@ class _Word(Struct):
 
 class Gate(Struct):
     held: Ints
-    nap_function: I64
-    nap_argument: I32
-    nap_microseconds: I64
+    nap: Nap
 
     def write(self, target: Struct, source: Struct) -> None:
         """Copy a struct over one that the mixer reads. The caller keeps alive the arrays that it points to.
@@ -40,12 +38,7 @@ class Gate(Struct):
 
 
 def new_gate() -> Gate:
-    if sys.platform == "win32":
-        function, argument, microseconds = ctypes.windll.kernel32.Sleep, 1, 1000
-    else:
-        function, argument, microseconds = ctypes.CDLL(None).usleep, 200, 200
-    address = ctypes.cast(function, ctypes.c_void_p).value
-    return Gate(held=np.zeros(1, np.int64), nap_function=address, nap_argument=argument, nap_microseconds=microseconds)
+    return Gate(held=np.zeros(1, np.int64), nap=system_nap())
 
 
 @kernel
@@ -57,16 +50,11 @@ def try_enter(gate: Gate) -> bool:
     return False
 
 
-@inlined
-def nap(gate: Gate) -> None:
-    call(gate.nap_function, (gate.nap_argument,))
-
-
 @kernel
 def enter(gate: Gate) -> None:
     """Take the lock from the game's side, which waits at most for the block being mixed."""
     while not try_enter(gate):
-        nap(gate)
+        take_nap(gate.nap)
 
 
 @inlined

@@ -1,15 +1,18 @@
-"""Convert the mixer's output for a device at another rate than the first one.
+"""Convert the mixer's output for a device at another rate.
 
 The mixer keeps its rate for life, so a change of device needn't rebuild clips, effects or playheads.
 """
+
+import math
 
 import numpy as np
 
 from audio_ecs.dsp.interpolate import FRACTION_BITS, ONE
 from audio_ecs.mixer.feed import Feed, pull
-from audio_ecs.native.kernels import entry
+from audio_ecs.native.kernels import entry, inlined
 from audio_ecs.native.memory import address_of, floats_at
 from audio_ecs.native.structs import I64, FloatRows, Floats, Struct
+from audio_ecs.native.vectors import evens, lane, load4, odds, splat
 
 _PHASES = 256
 _TAPS = 48  # at the lower of the two rates
@@ -27,7 +30,7 @@ class RateBridge(Struct):
 
 def new_bridge(mixer_rate: int, device_rate: int) -> RateBridge:
     band = min(1.0, device_rate / mixer_rate)
-    half = int(_TAPS / band / 2)
+    half = 2 * math.ceil(_TAPS / band / 4)  # so that the taps come in fours
     times = np.arange(2 * half) - (half - 1) - np.linspace(0, 1, _PHASES + 1)[:, None]
     filters = np.sinc(times * band * 0.93) * np.i0(_KAISER_BETA * np.sqrt(1 - (times / half) ** 2))
     filters /= filters.sum(axis=1, keepdims=True)
@@ -36,10 +39,24 @@ def new_bridge(mixer_rate: int, device_rate: int) -> RateBridge:
     return RateBridge(filters=filters.astype(np.float32), frames=frames, held=2 * half, step=step)
 
 
+@inlined
+def _frame_at(bridge: RateBridge, position: int) -> tuple[float, float]:
+    """Left and right, through a filter that lies between those of the two nearest phases."""
+    start, exact_phase = position >> FRACTION_BITS, (position & (ONE - 1)) * _PHASES / ONE
+    phase = int(exact_phase)
+    before, after, between = bridge.filters[phase], bridge.filters[phase + 1], splat(exact_phase - phase)
+    left = right = splat(0.0)
+    for tap in range(0, len(before), 4):
+        weights = load4(before, tap) + (load4(after, tap) - load4(before, tap)) * between
+        early, late = load4(bridge.frames, 2 * (start + tap)), load4(bridge.frames, 2 * (start + tap) + 4)
+        left, right = left + weights * evens(early, late), right + weights * odds(early, late)
+    pairs = evens(left, right) + odds(left, right)
+    return lane(pairs, 0) + lane(pairs, 1), lane(pairs, 2) + lane(pairs, 3)
+
+
 @entry
 def convert(bridge: RateBridge, feed: Feed, output: int, frames: int) -> None:
-    target, source, filters = floats_at(output, 2 * frames), bridge.frames, bridge.filters
-    taps = filters.shape[1]
+    target, source, taps = floats_at(output, 2 * frames), bridge.frames, bridge.filters.shape[1]
     most = (_CAPACITY - 2 * taps) * ONE // bridge.step
     for first in range(0, frames, most):
         count = min(most, frames - first)
@@ -48,12 +65,7 @@ def convert(bridge: RateBridge, feed: Feed, output: int, frames: int) -> None:
         missing = needed - bridge.held
         pull(feed, floats_at(address_of(source) + 8 * bridge.held, 2 * missing), missing)
         for frame in range(first, first + count):
-            start, exact_phase = bridge.position >> FRACTION_BITS, (bridge.position & (ONE - 1)) * _PHASES / ONE
-            phase, left, right = int(exact_phase), 0.0, 0.0
-            for tap in range(taps):
-                weight = filters[phase, tap] + (filters[phase + 1, tap] - filters[phase, tap]) * (exact_phase - phase)
-                left += weight * source[2 * (start + tap)]
-                right += weight * source[2 * (start + tap) + 1]
+            left, right = _frame_at(bridge, bridge.position)
             target[2 * frame], target[2 * frame + 1] = min(max(left, -1.0), 1.0), min(max(right, -1.0), 1.0)
             bridge.position += bridge.step
         for index in range(2 * taps):

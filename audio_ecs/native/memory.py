@@ -18,7 +18,7 @@ def floats_at(address: int, length: int) -> Floats:
 
 
 @intrinsic
-def address_of(array: Floats) -> int:
+def address_of(array: Floats | Ints) -> int:
     """The address of an array's first element."""
 
 

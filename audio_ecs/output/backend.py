@@ -62,7 +62,7 @@ class OpenDevice:
 
 def buffered_periods(backend: int) -> int:
     """About how much the driver holds. miniaudio doesn't tell what was granted, so this is what it asks for."""
-    return 1 if backend == lib.ma_backend_pulseaudio else 2
+    return 1 if backend == lib.ma_backend_pulseaudio else 3
 
 
 @cache
@@ -139,11 +139,13 @@ def open_device(request: Request, feed: Feed) -> Iterator[OpenDevice]:
         config.periodSizeInMilliseconds = round(request.period_ms)
         config.noFixedSizedCallback = True  # miniaudio would add a buffer of its own, and with it lag
         config.playback.channels, config.playback.format = 2, lib.ma_format_f32
+        config.playback.channelMixMode = lib.ma_channel_mix_mode_simple  # the front pair of a surround device
         config.playback.pDeviceID = ffi.NULL if index is None else outputs[index][1]
         config.dataCallback = ffi.cast("ma_device_data_proc", on_device.address)
         config.notificationCallback = ffi.cast("ma_device_notification_proc", on_notice.address)
         memory = ctypes.create_string_buffer(HEADER_BYTES + ffi.sizeof("ma_device"))
-        DeviceHeader.from_buffer(memory).feed = ctypes.addressof(feed)
+        header = DeviceHeader.from_buffer(memory)
+        header.feed, header.reroute_notice = ctypes.addressof(feed), lib.ma_device_notification_type_rerouted
         device = ffi.cast("ma_device*", ctypes.addressof(memory) + HEADER_BYTES)
         problem = "no output device can be opened" if index is None else f"{names[index]} can't be opened"
         _check(lib.ma_device_init(context, ffi.addressof(config), device), problem)

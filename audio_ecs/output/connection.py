@@ -16,7 +16,13 @@ _FEWEST_CHECKS = 8
 WAKING_SECONDS = 4.0  # wireless headphones and receivers are slow to start
 _PREFILL_PERIODS = 5  # more than a driver takes to fill its buffer, which it does even while suspended
 _PROOF_SECONDS = 0.05
-_NOTICE_POLL_SECONDS = 0.1
+_REROUTE_POLL_SECONDS = 0.1
+USUAL_RATE = 48_000
+
+
+def mixer_rate_for(device_rate: int) -> int:
+    """A headset's low rate would dull the whole run, and a high one would multiply the cost of mixing."""
+    return device_rate if 44_100 <= device_rate <= USUAL_RATE else USUAL_RATE
 
 
 class Connection(threading.Thread):
@@ -29,6 +35,8 @@ class Connection(threading.Thread):
         self.device: OpenDevice | None = None
         self.backend, self.driver_latency = BACKENDS[0], 0.0
         self.error: str | None = None
+        self.was_rerouted = False
+        """The system has moved it to another output, whose rate may differ. Whoever looks into that clears this."""
         self.settled = threading.Event()
         """Set once the device runs, or has failed to."""
         self._released = threading.Event()
@@ -47,6 +55,13 @@ class Connection(threading.Thread):
         """Whether the device has shown that it plays, and doesn't merely open."""
         proof = _PREFILL_PERIODS * self._period + _PROOF_SECONDS
         return self.device is not None and self.feed.device_frames > proof * self.device.sample_rate
+
+    def is_like(self, other: "Connection") -> bool:
+        """Whether both play on the system's default output, at one rate and for one request."""
+        if not (self.device and other.device and self.request.name == other.request.name):
+            return False
+        both_default = self.device.follows_default and other.device.follows_default
+        return both_default and self.device.sample_rate == other.device.sample_rate
 
     def run(self) -> None:
         try:
@@ -83,7 +98,7 @@ class Connection(threading.Thread):
         return self._missed_checks > _FEWEST_CHECKS and now - self.last_sign_of_life > patience
 
     def _start(self, device: OpenDevice) -> None:
-        mixer_rate = self._mixer_rate or device.sample_rate
+        mixer_rate = self._mixer_rate or mixer_rate_for(device.sample_rate)
         self.feed.pace(mixer_rate, self._period)
         if mixer_rate != device.sample_rate:
             self._bridge = new_bridge(mixer_rate, device.sample_rate)
@@ -94,10 +109,11 @@ class Connection(threading.Thread):
         self.settled.set()
 
     def _wait_for_release(self, device: OpenDevice) -> None:
-        notices_seen = 0
-        while not self._released.wait(_NOTICE_POLL_SECONDS):
-            if notices_seen != self.feed.notices:
-                notices_seen = self.feed.notices
+        reroutes_seen = 0
+        while not self._released.wait(_REROUTE_POLL_SECONDS):
+            if reroutes_seen != self.feed.reroutes:
+                reroutes_seen = self.feed.reroutes
                 device.refresh_name()
+                self.was_rerouted = True
         if self._renderer:
             time.sleep(DECLICK_SECONDS + self._period + self.driver_latency)  # stopping drops what is unplayed

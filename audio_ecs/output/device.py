@@ -11,10 +11,9 @@ from audio_ecs.mixer.feed import push
 from audio_ecs.mixer.renderer import Renderer
 from audio_ecs.output.backend import BACKENDS, Request
 from audio_ecs.output.base import DeviceState, DeviceStatus, Output
-from audio_ecs.output.connection import WAKING_SECONDS, Connection
+from audio_ecs.output.connection import USUAL_RATE, WAKING_SECONDS, Connection, mixer_rate_for
 from audio_ecs.output.silent_clock import SilentClock
 
-_RATE_WITHOUT_DEVICE = 48_000
 _LONGEST_PUSH_SECONDS = 0.02
 _RETRY_SECONDS = 1.0
 _OPEN_SECONDS = 3.0
@@ -24,7 +23,7 @@ _HUNG_BEFORE_BACKING_OFF = 2
 
 
 class DeviceOutput(Output):
-    """A sound device, at its own rate. A lost or missing one is tried again once a second.
+    """A sound device. A lost or missing one is tried again once a second.
 
     Args:
         device: A name from `list_devices`, or part of one. While it is absent, the default plays instead.
@@ -38,7 +37,7 @@ class DeviceOutput(Output):
         self.device: str | None = checked("device", Maybe(Text()), device)
         self.period_ms: float = checked("period_ms", Number(1, 100), period_ms)
         self.mix_on_tick: bool = checked("mix_on_tick", Boolean(), mix_on_tick)
-        self.sample_rate = _RATE_WITHOUT_DEVICE
+        self.sample_rate = USUAL_RATE
         self.status = DeviceStatus(DeviceState.SILENT, reason="not opened yet")
         self.on_status: Callable[[DeviceStatus], None] = lambda _: None
         self.connection: Connection | None = None
@@ -71,7 +70,7 @@ class DeviceOutput(Output):
         self._candidate = Connection(Request(self.device, self.period_ms, self._backends), None)
         self._candidate.settled.wait(_OPEN_SECONDS)
         if device := self._candidate.device:
-            self.sample_rate, self._opened_in_time = device.sample_rate, True
+            self.sample_rate, self._opened_in_time = mixer_rate_for(device.sample_rate), True
 
     def start(self, renderer: Renderer) -> None:
         self._renderer, self._clock = renderer, SilentClock(renderer)
@@ -143,13 +142,19 @@ class DeviceOutput(Output):
     def _try_for_better(self) -> None:
         playing = self.connection
         as_asked = playing is not None and playing.request.name == self.device
-        if not as_asked or (playing and playing.device and playing.device.substitute_reason):
-            request = Request(self.device, self.period_ms, self._backends, exact=as_asked)
+        substituting = playing and playing.device and playing.device.substitute_reason
+        # miniaudio reaches the rate of a new default output with a poor resampler, and only opening it tells that rate.
+        rerouted = playing is not None and playing.was_rerouted
+        if not as_asked or substituting or rerouted:
+            request = Request(self.device, self.period_ms, self._backends, exact=as_asked and not rerouted)
             self._candidate = Connection(request, self.sample_rate)
 
     def _examine(self, candidate: Connection, on_time: bool) -> None:
         if candidate.error:
             self._give_up(candidate, candidate.error)
+        elif self.connection and candidate.is_like(self.connection):
+            self._drop_candidate()
+            self.connection.was_rerouted, self._problem = False, None
         elif candidate.has_stalled():
             self._give_up(candidate, _not_taking_sound(candidate))
         elif candidate.takes_sound and on_time:

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import time
 import uuid
 from collections import Counter
 from collections.abc import Iterator
@@ -13,17 +14,18 @@ from typing import Any
 import msgspec
 
 from audio_ecs.components.base import checked
-from audio_ecs.components.kinds import FileOrName, PathOrName
+from audio_ecs.components.kinds import FilePath, PathOrName
 from audio_ecs.errors import AudioError, SceneError
 from audio_ecs.scenes.format import MOST_BYTES
 
 _TOO_LARGE = f"it is larger than the limit of {MOST_BYTES >> 20} MB"
+_RETRY_SECONDS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5)
 
 
 @contextmanager
 def naming(path: PathOrName) -> Iterator[Path]:
     """Whatever goes wrong within is a `SceneError` that names the file."""
-    name = checked("path", FileOrName(), path)
+    name = checked("path", FilePath(), path)
     try:
         yield Path(name)
     except OSError as error:
@@ -71,9 +73,19 @@ def write_json(path: Path, data: dict[str, Any]) -> None:
             os.fsync(file.fileno())
         with suppress(FileNotFoundError):
             shutil.copymode(path, draft)
-        draft.replace(path)
+        _replace(path, draft)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _replace(path: Path, draft: Path) -> None:
+    """Windows refuses for as long as a virus scanner or an editor has either file open, which is usually a moment."""
+    for pause in _RETRY_SECONDS:
+        with suppress(PermissionError):
+            draft.replace(path)
+            return
+        time.sleep(pause)
+    draft.replace(path)
 
 
 def _laid_out(value: Any, depth: int, newline: bytes) -> bytes:

@@ -65,7 +65,7 @@ class _Converter:
 
     def _converter(self, kind: kinds.Kind) -> Convert | None:
         """None if the value is the same either way. A value of the wrong type is left for its kind to refuse."""
-        if isinstance(kind, kinds.FileOrName):
+        if isinstance(kind, kinds.FilePath):
             return lambda name: self._rename(name) if isinstance(name, str) and name else name
         if isinstance(kind, kinds.Part):
             return lambda value: (

@@ -10,6 +10,7 @@ import msgspec
 from audio_ecs.assets.clip import Clip
 from audio_ecs.components.base import Component
 from audio_ecs.components.footsteps import Footsteps
+from audio_ecs.components.kinds import portable_name
 from audio_ecs.components.music import MusicState
 from audio_ecs.components.scene import Setup
 from audio_ecs.components.source import AudioSource
@@ -94,7 +95,7 @@ def read_scene(data: Any, audio: AudioSystem, skip_unknown: bool = False) -> Pla
 
 def _noting(names: set[str]) -> Decoder:
     def note(name: str) -> str:
-        names.add(name)
+        names.add(portable_name(name))
         return name
 
     return Decoder(note)
@@ -131,6 +132,21 @@ def sound_states(live: saved.Live) -> Iterator[saved.SoundState]:
     yield from (stem for player in live.music for deck in player.decks for stem in deck.stems)
 
 
+def _make_names_portable(live: saved.Live) -> None:
+    """A game saved on Windows may have backslashes in them. Components see to their own."""
+    live.absent = list(map(portable_name, live.absent))
+    live.cues = {portable_name(name): state for name, state in live.cues.items()}
+    for state in sound_states(live):
+        state.cue, clip = state.cue and portable_name(state.cue), state.clip
+        state.clip = list(map(portable_name, clip)) if isinstance(clip, list) else clip and portable_name(clip)
+    entries: list[saved.EntryState | None] = [bookmark.entry for bookmark in live.bookmarks.values()]
+    for player in live.music:
+        player.programme = player.programme and portable_name(player.programme)
+        entries += [player.change.entry if player.change else None, *(deck.entry for deck in player.decks)]
+    for entry in filter(None, entries):
+        entry.programme, entry.track = portable_name(entry.programme), portable_name(entry.track)
+
+
 def _read_live(plan: Plan, live: saved.Live, decoder: Decoder) -> None:
     by_id = {entity.id: entity.components for entity in plan.entities}
 
@@ -138,6 +154,7 @@ def _read_live(plan: Plan, live: saved.Live, decoder: Decoder) -> None:
         if entity not in by_id or (cls and cls not in by_id[entity]):
             raise SceneError(f"there is no entity {entity}{f' with {cls.__name__}' if cls else ''}")
 
+    _make_names_portable(live)
     playing = set[int]()
     for state in sound_states(live):
         if state.source is not None:

@@ -43,7 +43,7 @@ def _type(kind: kinds.Kind) -> Any:
             return Annotated[int, Meta(ge=low, le=high)]
         case kinds.Boolean():
             return bool
-        case kinds.Text() | kinds.FileOrName():
+        case kinds.Text() | kinds.FilePath():
             return Name
         case kinds.Choice(options):
             return options

@@ -18,7 +18,7 @@ from audio_ecs.components.kinds import (
     ENTITY,
     SECONDS,
     Coordinates,
-    FileOrName,
+    FilePath,
     Maybe,
     Number,
     Part,
@@ -91,7 +91,7 @@ class AudioSystem(Sealed, esper.Processor):
     ) -> None:
         output = checked("output", Maybe(Part(Output)), output) or DeviceOutput()
         max_voices = checked("max_voices", VOICE_LIMIT, max_voices)
-        folder = Path(os.path.abspath(checked("assets", FileOrName(), assets)))
+        folder = Path(os.path.abspath(checked("assets", FilePath(), assets)))
         space = checked("space", Maybe(Part(Space)), space) or Space3D()
         position = checked("position", Maybe(Part(PositionFrom)), position)
         output.open()

@@ -10,7 +10,7 @@ import numpy as np
 from audio_ecs.assets.library import ClipLibrary
 from audio_ecs.components.base import checked, write_quietly
 from audio_ecs.components.cue import Cue, CueOrder, WhenFull
-from audio_ecs.components.kinds import Part, Text
+from audio_ecs.components.kinds import FileOrName, Part, portable_name
 from audio_ecs.components.source import AudioSource
 from audio_ecs.errors import AudioValueError, suggestion
 from audio_ecs.logs import Warnings
@@ -37,7 +37,7 @@ class Cues(MutableMapping[str, Cue]):
 
     def add(self, name: str, cue: Cue) -> Cue:
         """Name a cue, and load its clips now. Cues that it picks from must be added first."""
-        name = checked("name", Text(), name)
+        name = checked("name", FileOrName(), name)
         checked("cue", Part(Cue), cue).check_all()
         for variant in cue.names():
             if variant == name or variant not in self.by_name:
@@ -49,11 +49,11 @@ class Cues(MutableMapping[str, Cue]):
         self.add(name, cue)
 
     def __getitem__(self, name: str) -> Cue:
-        return self.by_name[name]
+        return self.by_name[_key(name)]
 
     def __delitem__(self, name: str) -> None:
-        del self.by_name[name]
-        self.histories.pop(name, None)
+        del self.by_name[_key(name)]
+        self.histories.pop(_key(name), None)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.by_name)
@@ -131,6 +131,11 @@ class Cues(MutableMapping[str, Cue]):
         picks[key] = index % count
         variant = variants[index % count]
         return variant if type(variant) is str else str(AudioSource.check_field("clip", variant))
+
+
+def _key(name: str) -> str:
+    """As with a dict, a key of another type is merely absent."""
+    return portable_name(name) if isinstance(name, str) else name
 
 
 def _is_going(run: Run, now: float) -> bool:

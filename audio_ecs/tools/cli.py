@@ -1,6 +1,7 @@
 """The `audio-ecs` command."""
 
 import argparse
+import io
 import json
 import sys
 import time
@@ -25,6 +26,8 @@ _SILENT = 1e-4
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # redirected on Windows, its encoding lacks most letters
+        sys.stdout.reconfigure(errors="backslashreplace")
     options = _parser().parse_args(arguments)
     try:
         return options.run(options) or 0

@@ -36,6 +36,7 @@ def open_reader(source: Path | bytes, label: str) -> Reader:
         except OSError as problem:
             raise file.error(f"it can't be read ({problem})") from None
         decoder.loop = decoder.loop or tagged_loop(tags, decoder.frames)
+        decoder.let_go_of_file()
         on_failure.pop_all()
     return decoder
 

@@ -66,14 +66,21 @@ class Decoder(Reader):
         position, self._position = self._position, None
         step = _BLOCK_SAMPLES // self._file_channels
         try:
+            self._file.reopen()
             if start != position:
                 self._seek(start)
             for done in range(0, count, step):
                 self._fill(frames[done : done + step], start + done)
+            self._position = start + count
         except OSError as problem:
             raise self._file.error(f"it can't be read ({problem})") from None
-        self._position = start + count
+        finally:
+            self.let_go_of_file()
         return frames
+
+    def let_go_of_file(self) -> None:
+        """Between reads, so that a streamed file can be replaced or deleted on every system."""
+        self._file.let_go()
 
     def _fill(self, target: Frames, start: int) -> None:
         block = target if self._downmix is None else np.empty((len(target), self._file_channels), np.float32)

@@ -3,12 +3,16 @@
 import io
 import os
 import stat
+import sys
 from pathlib import Path
 from typing import Any
 
 from numpy.typing import NDArray
 
 from audio_ecs.errors import ClipError
+
+OPEN_FILES_ARE_LOCKED = sys.platform == "win32"
+"""There, no program can replace or delete a file that is open."""
 
 _SHRUNK = "it was truncated while it was open"
 
@@ -27,6 +31,8 @@ class EncodedFile:
             io.BytesIO(source) if isinstance(source, bytes) else self._open(source)
         )
         self.size = self.stream.seek(0, os.SEEK_END)
+        self._stamp: tuple[int, int] | None = None
+        self.is_let_go = False
 
     def _open(self, path: Path) -> io.BufferedReader:
         try:
@@ -63,6 +69,22 @@ class EncodedFile:
             self.stream.close()
             self._bytes, self.stream = content, io.BytesIO(content)
         return self._bytes
+
+    def let_go(self) -> None:
+        """Close the file on disk until `reopen`, if keeping it open would lock it."""
+        if OPEN_FILES_ARE_LOCKED and self._bytes is None and not self.stream.closed:
+            self._stamp, self.is_let_go = self._stamp or self._current_stamp(), True
+            self.stream.close()
+
+    def reopen(self) -> None:
+        if self.is_let_go and self.path:
+            self.stream, self.is_let_go = self._open(self.path), False
+            if self._current_stamp() != self._stamp:
+                raise self.error("it was changed while it was being streamed")
+
+    def _current_stamp(self) -> tuple[int, int]:
+        status = os.fstat(self.stream.fileno())
+        return status.st_mtime_ns, status.st_size
 
     def close(self) -> None:
         self.stream.close()

@@ -10,7 +10,7 @@ import numpy as np
 from miniaudio import ffi, lib
 
 from audio_ecs.assets.decoding.encoded import EncodedFile
-from audio_ecs.assets.decoding.native import NativeDecoder, floats, owned
+from audio_ecs.assets.decoding.native import NativeDecoder, c_bytes, floats, owned
 from audio_ecs.assets.reader import Frames
 from audio_ecs.assets.speakers import speakers_in_mask
 
@@ -24,6 +24,7 @@ class FlacDecoder(NativeDecoder):
     holds_floats = False
 
     def __init__(self, file: EncodedFile, start: int, tags: Mapping[str, str], container_frames: int = 0) -> None:
+        self._start = start
         self._handle = flac = _open(file, start)
         # An encoder writing to a pipe leaves the length out, and miniaudio can't seek without it.
         frames = flac.totalPCMFrameCount = flac.totalPCMFrameCount or container_frames or _end_of_last_block(file, flac)
@@ -33,7 +34,15 @@ class FlacDecoder(NativeDecoder):
         self._check_seek(self._decode(np.empty((1, flac.channels), np.float32)), frames - 1)
         self._seek(0)
 
+    def let_go_of_file(self) -> None:
+        super().let_go_of_file()
+        if self._file.is_let_go:
+            self._handle = self._position = None
+
     def _seek(self, frame: int) -> None:
+        if self._handle is None:
+            self._handle = _open(self._file, self._start)
+            self._handle.totalPCMFrameCount = self.frames
         self._check_seek(lib.ma_dr_flac_seek_to_pcm_frame(self._handle, frame), frame)
 
     def _decode(self, block: Frames) -> int:
@@ -48,7 +57,7 @@ def _open(file: EncodedFile, start: int) -> Any:
         else:
             flac = lib.ma_dr_flac_open_file(os.fsencode(file.path), ffi.NULL)
     if flac == ffi.NULL:
-        memory = ffi.from_buffer(memoryview(file.whole())[start:])
+        memory = c_bytes(memoryview(file.whole())[start:])
         flac = lib.ma_dr_flac_open_memory(memory, len(memory), ffi.NULL)
     if flac == ffi.NULL:
         raise file.error("its FLAC headers are truncated or damaged")

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 from miniaudio import ffi, lib
 
 from audio_ecs.assets.decoding.decoder import Decoder, NeedsCodecs
@@ -14,6 +15,11 @@ def floats(block: Frames) -> Any:
     return ffi.from_buffer("float[]", block)
 
 
+def c_bytes(content: memoryview) -> Any:
+    """Through an array, because Python 3.11 crashes when it collects a memoryview that cffi still borrows from."""
+    return ffi.from_buffer("unsigned char[]", np.frombuffer(content, np.uint8))
+
+
 def owned(handle: Any, release: Callable[[Any], object], memory: Any) -> Any:
     """A handle that keeps the bytes it decodes alive, and is released when it is dropped."""
     return ffi.gc(handle, lambda pointer, _kept=memory: release(pointer))
@@ -21,7 +27,7 @@ def owned(handle: Any, release: Callable[[Any], object], memory: Any) -> Any:
 
 def open_in_place(kind: str, content: memoryview) -> Any:
     """A `ma_dr_wav` or `ma_dr_mp3` over `content`, or None if that decoder refuses it."""
-    memory, handle = ffi.from_buffer(content), ffi.new(f"{kind} *")
+    memory, handle = c_bytes(content), ffi.new(f"{kind} *")
     if not getattr(lib, f"{kind}_init_memory")(handle, memory, len(content), ffi.NULL):
         return None
     return owned(handle, getattr(lib, f"{kind}_uninit"), memory)

@@ -12,7 +12,7 @@ from miniaudio import ffi, lib
 
 from audio_ecs.assets.decoding.decoder import NeedsCodecs
 from audio_ecs.assets.decoding.encoded import EncodedFile
-from audio_ecs.assets.decoding.native import NativeDecoder, floats, owned
+from audio_ecs.assets.decoding.native import NativeDecoder, c_bytes, floats, owned
 from audio_ecs.assets.decoding.ogg_pages import Page, page_at
 from audio_ecs.assets.reader import Frames
 
@@ -24,7 +24,7 @@ class VorbisDecoder(NativeDecoder):
         channels, rate, exponents = struct.unpack("<11xBI12xB", file.peek(first.body, 29))
         if channels > 2:  # stb_vorbis garbles these, with no error
             raise NeedsCodecs(f"{channels}-channel Ogg Vorbis", last.granule)
-        memory = ffi.from_buffer("unsigned char[]", memoryview(file.whole())[start:])
+        memory = c_bytes(memoryview(file.whole())[start:])
         vorbis = lib.stb_vorbis_open_memory(memory, len(memory), ffi.NULL, ffi.NULL)
         if vorbis == ffi.NULL:
             raise file.error("its Vorbis headers are truncated, damaged, or from before Vorbis 1.0")

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from audio_ecs.assets.library import names_in
 from audio_ecs.components.base import checked
-from audio_ecs.components.kinds import Choice, Part, PathOrName, Text, Whole
+from audio_ecs.components.kinds import Choice, FileOrName, Part, PathOrName, Whole
 from audio_ecs.components.music import Piece, Sync, Track
 from audio_ecs.components.source import AudioSource
 from audio_ecs.errors import ClipError
@@ -45,7 +45,7 @@ class Music(Sealed):
 
     def add(self, name: str, piece: P) -> P:
         """Name a `Track`, `Playlist` or `Score`. Its files load when it first plays."""
-        name = checked("name", Text(), name)
+        name = checked("name", FileOrName(), name)
         checked("piece", Part(Piece), piece).check_all()
         for stem in piece.layers() if isinstance(piece, Track) else ():
             if stem.file not in self._engine.sounds.cues and not self._engine.clips.exists(stem.file):
@@ -56,7 +56,7 @@ class Music(Sealed):
 
     def remove(self, name: str) -> None:
         """Forget a piece, and fade it out if it is playing."""
-        name = checked("name", Text(), name)
+        name = checked("name", FileOrName(), name)
         with self._engine.sounds.batch():
             self._director.repertoire.forget(name)
             for player in self._director.players.values():
