@@ -25,10 +25,10 @@ sys.path.insert(0, str(CHECKOUT / "tests"))
 import audio_files  # noqa: E402
 import pulse  # noqa: E402
 
-NOTICE = "compiling its sound code"
 RATE = 48_000
 FILES_HZ = {"音.wav": 400, "音.ogg": 700, "音.mp3": 1100, "音.flac": 1700}
-OPTIONAL = {"av", "h5py", "matplotlib", "pytest", "scipy"}
+OPTIONAL = {"av", "h5py", "matplotlib", "pytest", "scipy", "numba", "llvmlite"}
+MOST_ADDED_MB = 55
 # Root ignores permissions, unless it gives up the right to.
 UNPRIVILEGED = ["setpriv", "--bounding-set=-dac_override", "--inh-caps=-dac_override"] if os.geteuid() == 0 else []
 
@@ -42,16 +42,8 @@ from audio_ecs import AudioSystem, scene_to_data
 
 audio = AudioSystem(assets=sys.argv[1])
 esper.add_processor(audio)
-frames = [time.perf_counter()]
-while audio.output.status.state != "playing":
-    assert "compiling" in audio.output.status.reason, audio.output.status
-    esper.process()
-    time.sleep(max(0, frames[-1] + 1 / 60 - time.perf_counter()))
-    frames.append(time.perf_counter())
-print(f"first frame after {frames[0] - began:.2f} s, sound after {frames[-1] - began:.2f} s", end="")
-if steps := sorted(1000 * (after - before) for before, after in zip(frames, frames[1:])):
-    print(f"; frames meanwhile: median {steps[len(steps) // 2]:.0f} ms,", end="")
-    print(f" p99 {steps[len(steps) * 99 // 100]:.0f} ms, longest {steps[-1]:.0f} ms", end="")
+assert audio.output.status.state == "playing", audio.output.status
+print(f"playing after {time.perf_counter() - began:.2f} s")
 for stream in (False, True):
     for path in sorted(Path(sys.argv[1]).iterdir()):
         audio.clips.load(path.name, f"{path.name} {stream}", stream=stream)
@@ -61,6 +53,8 @@ for stream in (False, True):
         time.sleep(1 / 60)
 assert scene_to_data(audio)
 """
+# What the sample game would bundle if it made its sounds with numpy and played them through pygame.mixer.
+ON_PYGAME_MIXER = "import argparse, dataclasses, json, esper, numpy.fft, numpy.random, pygame.mixer, pygame.sndarray"
 
 
 class Trial:
@@ -72,7 +66,7 @@ class Trial:
         self.run(python, "-m", "venv", folder / "venv")
 
     def run(self, *command: object, cwd: Path | None = None, as_player: bool = False) -> str:
-        unwanted = ("PYTHON", "NUMBA_", "XDG_CACHE") if as_player else ("PYTHON", "NUMBA_")
+        unwanted = ("PYTHON", "XDG_") if as_player else ("PYTHON",)
         environment = {name: value for name, value in os.environ.items() if not name.startswith(unwanted)}
         environment |= {"HOME": str(self.home)} if as_player else {}
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True, "timeout": 900}
@@ -103,7 +97,7 @@ class Trial:
             write = getattr(audio_files, f"write_{name.split('.')[1]}")
             write(sounds / name, np.stack([audio_files.tone(hz, 0.6, 44_100, 0.2)] * 2, axis=1), 44_100)
 
-    def hear(self, what: str, *command: object, compiles: bool) -> str:
+    def hear(self, what: str, *command: object) -> None:
         """Launch the game from a new working directory, and listen for each file, loaded and then streamed."""
         with pulse.PulseServer() as server:
             recorder, cwd = server.start().record(), Path(tempfile.mkdtemp(dir=self.folder))
@@ -114,14 +108,18 @@ class Trial:
             levels = np.abs(pieces @ np.exp(2j * np.pi * hz * np.arange(size) / RATE)) * 2 / size
             for level in (0.2, 0.1):
                 assert np.isclose(levels, level, rtol=0.15).sum() >= 5, f"{what}: {name} wasn't heard at {level}"
-        assert (NOTICE in said) == compiles, f"{what}: {said}"
+        assert not list(self.home.iterdir()) and not list(cwd.iterdir()), f"{what} wrote a file"
         print(f"  {what}: {said.splitlines()[-1]}", flush=True)
-        return said
+
+
+def size_mb(folder: Path) -> float:
+    return sum(path.lstat().st_size for path in folder.rglob("*")) / 1e6
 
 
 def wheel(trial: Trial) -> None:
     trial.install_wheel()
     assert (trial.package / "py.typed").exists()
+    assert not {"numba", "llvmlite", "build_kernels"} & {path.name for path in trial.package.parent.iterdir()}
     trial.demo()
 
 
@@ -152,23 +150,19 @@ def read_only(trial: Trial) -> None:
     try:
         trial.run("chmod", "-R", "a-w", trial.folder / "venv", trial.home)
         trial.run(*UNPRIVILEGED, "sh", "-c", '! touch "$0/new" && ! touch "$1/new"', trial.package, trial.home)
-        assert "at every launch" in trial.hear("read-only install and home", *game, compiles=True)
-        trial.home.chmod(0o755)
-        trial.hear("read-only install, first launch", *game, compiles=True)
-        trial.hear("read-only install, second launch", *game, compiles=False)
+        trial.hear("read-only install and home", *game)
     finally:
         trial.run("chmod", "-R", "u+w", trial.folder)
 
 
 def frozen(trial: Trial) -> None:
-    trial.install_wheel("pyinstaller", "pytest", "scipy", extras="[codecs,sofa,plot]")
+    trial.install_wheel("pyinstaller", "pytest", "scipy", "numba", extras="[codecs,sofa,plot]")
     trial.write_game()
 
     def build(*options: str) -> Path:
         shutil.rmtree(trial.folder / "dist", ignore_errors=True)
         trial.run(trial.bin / "pyinstaller", "--log-level=WARN", *options, "game.py")
-        size = sum(path.lstat().st_size for path in (trial.folder / "dist").rglob("*"))
-        print(f"  built {' '.join(options) or '--onedir'}: {size / 1e6:.0f} MB", flush=True)
+        print(f"  built {' '.join(options) or '--onedir'}: {size_mb(trial.folder / 'dist'):.0f} MB", flush=True)
         return trial.folder / "dist" / "game"
 
     def bundled() -> set[str]:
@@ -176,14 +170,8 @@ def frozen(trial: Trial) -> None:
 
     game = build() / "game"
     assert not bundled(), bundled()
-    trial.hear("onedir, first launch", game, compiles=True)
-    trial.hear("onedir, second launch", game, compiles=False)
-
-    with (trial.package / "dsp" / "ramp.py").open("a") as callee:
-        callee.write("# edited\n")
-    game = build("--onefile")
-    trial.hear("onefile with edited kernels, first launch", game, compiles=True)
-    trial.hear("onefile, second launch", game, compiles=False)
+    trial.hear("onedir", game)
+    trial.hear("onefile", build("--onefile"))
 
     sounds = trial.folder / "効果音"
     (sounds / "音.ogg").unlink()
@@ -191,10 +179,32 @@ def frozen(trial: Trial) -> None:
     audio_files.encode(sounds / "音.ogg", samples, RATE, "ogg", "libopus")
     game = build("--hidden-import=av", "--hidden-import=h5py") / "game"
     assert bundled() == {"av", "h5py"}, bundled()
-    trial.hear("rebuilt with extras, playing Opus", game, compiles=False)
+    trial.hear("rebuilt with extras, playing Opus", game)
 
 
-TRIALS = {trial.__name__: trial for trial in (wheel, git, oldest, read_only, frozen)}
+def sample_game(trial: Trial) -> None:
+    """Its size when it is built as docs/shipping.md says. It must then still play."""
+    trial.install_wheel("pyinstaller", "pygame-ce")
+    (trial.folder / "on_pygame_mixer.py").write_text(ON_PYGAME_MIXER)
+    for script in (CHECKOUT / "samples/honey_cave/main.py", "on_pygame_mixer.py"):
+        trial.run(trial.bin / "pyinstaller", "--log-level=WARN", script)
+    build = trial.folder / "dist/main"
+    unstripped, base = size_mb(build), size_mb(trial.folder / "dist/on_pygame_mixer")
+    trial.run("sh", "-c", "strip dist/main/_internal/pyglm/*.so")
+    print(f"  {unstripped:.0f} MB, {size_mb(build):.0f} MB with PyGLM stripped, and {base:.0f} MB on pygame.mixer")
+    assert size_mb(build) - base <= MOST_ADDED_MB
+
+    with pulse.PulseServer() as server:
+        recorder = server.start().record()
+        environment = os.environ | {"SDL_VIDEODRIVER": "dummy"}
+        with subprocess.Popen([build / "main", "--saves", trial.folder / "saves"], env=environment) as game:
+            time.sleep(5)
+            level, status = recorder.listen(1).std(), game.poll()
+            game.kill()
+    assert status is None and level > 0.003, f"the game's status is {status}, and its level {level}"
+
+
+TRIALS = {trial.__name__: trial for trial in (wheel, git, oldest, read_only, frozen, sample_game)}
 
 
 def main() -> None:

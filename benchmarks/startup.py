@@ -1,58 +1,78 @@
-"""Import to first sound in a new process, against a bare `import numba`.
+"""Start to first sound in a new process, against one that only imports numpy, miniaudio, esper and PyGLM.
 
-The clock starts after Python itself has, and stops when offline output holds the sound of a WAV file.
+The clock starts after Python itself has, and stops when offline output holds the sound of a WAV file. A first
+launch is of a new copy of the package, with an empty home folder. All have bytecode, as pip leaves it.
 """
 
+import compileall
 import os
+import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
 import wave
 from pathlib import Path
 
-from harness import alternate, report_within
+from harness import alternate, report_value, report_within
 
-BARE = "import numba"
+import audio_ecs
+
+BARE = "import numpy, miniaudio, esper, pyglm.glm"
 FIRST_SOUND = """
 from audio_ecs import AudioSystem, OfflineOutput
 audio = AudioSystem(OfflineOutput())
 audio.play("sound.wav")
 assert audio.render(1 / 60).any()
 """
+# Not `getrusage`, whose peak a process inherits from its parent.
+MEASURED = """
+import time
+start = time.perf_counter()
+{}
+print(time.perf_counter() - start, open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
+"""
 
 
-def seconds_in_new_process(code: str, folder: Path, cache: str) -> float:
-    # Both sides get bytecode, as an install has, whether or not this checkout does.
-    environment = {**os.environ, "NUMBA_CACHE_DIR": cache, "PYTHONPYCACHEPREFIX": str(folder / "bytecode")}
-    environment.pop("PYTHONDONTWRITEBYTECODE", None)
-    program = f"import time\nstart = time.perf_counter()\n{code}\nprint(time.perf_counter() - start)"
-    result = subprocess.run([sys.executable, "-c", program], cwd=folder, env=environment, capture_output=True)
-    if result.returncode:
-        raise RuntimeError(result.stderr.decode())
-    return float(result.stdout)
+def new_install(parent: Path) -> Path:
+    """A folder that serves as the game's, as its packages' and as the player's home."""
+    folder = Path(tempfile.mkdtemp(dir=parent))
+    shutil.copytree(Path(audio_ecs.__file__).parent, folder / "audio_ecs")
+    compileall.compile_dir(folder, quiet=1)
+    with wave.open(str(folder / "sound.wav"), "wb") as file:
+        file.setparams((1, 2, 44_100, 0, "NONE", ""))
+        file.writeframes(b"\x00\x20" * 22_050)
+    return folder
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        with wave.open(str(folder / "sound.wav"), "wb") as file:
-            file.setparams((1, 2, 44_100, 0, "NONE", ""))
-            file.writeframes(b"\x00\x20" * 22_050)
-        caches = [name]
+    peaks_mb: dict[str, list[float]] = {BARE: [], FIRST_SOUND: []}
+    written: set[Path] = set()
 
-        def bare() -> float:
-            return seconds_in_new_process(BARE, folder, name)
+    def launch(code: str, folder: Path) -> float:
+        before = set(folder.rglob("*"))
+        environment = {"PATH": os.environ["PATH"], "HOME": str(folder), "TMPDIR": str(folder)}
+        command = [sys.executable, "-c", MEASURED.format(code)]
+        seconds, peak_kb = subprocess.check_output(command, cwd=folder, env=environment).split()
+        peaks_mb[code].append(int(peak_kb) * 1024 / 1e6)
+        written.update(set(folder.rglob("*")) - before)
+        return float(seconds)
 
-        def warm() -> float:
-            return seconds_in_new_process(FIRST_SOUND, folder, caches[-1])
-
-        def cold() -> float:
-            caches.append(tempfile.mkdtemp(dir=folder))
-            return warm()
-
-        timings = alternate(cold, bare, rounds=3, steps_a_round=1)
-        report_within("Import to first sound, warm cache", *alternate(warm, bare, steps_a_round=1), target=4)
-        report_within("Import to first sound, cold cache", *timings, target=50)
+    with tempfile.TemporaryDirectory() as parent:
+        used = new_install(Path(parent))
+        first, later, bare = alternate(
+            lambda: launch(FIRST_SOUND, new_install(Path(parent))),
+            lambda: launch(FIRST_SOUND, used),
+            lambda: launch(BARE, used),
+            rounds=20,
+            steps_a_round=1,
+        )
+    report_within("Start to first sound, first launch", first, bare, target=2.5)
+    report_within("Start to first sound, later launches", later, bare, target=2.5)
+    ours, base = (statistics.median(peaks_mb[code]) for code in (FIRST_SOUND, BARE))
+    memory = f"{ours:.0f} MB against {base:.0f} MB, {ours / base:.2f}x"
+    report_value("Peak memory at the first sound", memory, ours <= 1.8 * base, "at most 1.8x")
+    report_value("Files written", len(written), not written, "none")
 
 
 if __name__ == "__main__":

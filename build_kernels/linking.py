@@ -31,9 +31,12 @@ def write_library(module: llvm.ModuleRef, target: Target, path: Path) -> None:
 
 def _link_for_unix(module: llvm.ModuleRef, target: Target, path: Path) -> None:
     path.with_name("kernels.o").write_bytes(_machine_code(module, target))
-    # A symbol that the C library lacks must fail here, and not on a player's machine.
-    strict = ["-Wl,-z,defs"] if target.platform == "linux" else []
-    _zig(path.parent, "cc", "-target", target.zig_target, "-shared", "-s", *strict, "kernels.o", "-lm", "-o", path.name)
+    options = ["-target", target.zig_target, "-shared", "-s"]
+    if "musl" in target.zig_target:
+        options += ["-nostdlib"]  # the loader is the C library too, and distributions give it different names
+    elif target.platform == "linux":
+        options += ["-lm", "-Wl,-z,defs"]  # a missing symbol must fail here, and not on a player's machine
+    _zig(path.parent, "cc", "kernels.o", *options, "-o", path.name)
 
 
 def _link_for_windows(module: llvm.ModuleRef, target: Target, path: Path) -> None:
