@@ -80,7 +80,7 @@ class EncodedFile:
         if self.is_let_go and self.path:
             self.stream, self.is_let_go = self._open(self.path), False
             if self._current_stamp() != self._stamp:
-                raise self.error("it was changed while it was being streamed")
+                raise self.error("it was truncated or changed while it was being streamed")
 
     def _current_stamp(self) -> tuple[int, int]:
         status = os.fstat(self.stream.fileno())
