@@ -69,10 +69,15 @@ def lower(modules: list[ModuleType], manifest: Mapping[str, str], bounds_checks:
 
     # numba looks up what a kernel calls among its module's globals, so each marker there is swapped.
     entries: dict[str, entry[..., Any]] = {}
+    called: set[_Dispatcher] = (
+        set()
+    )  # left to itself, LLVM merges hot loops into callers that have no registers to spare
     for module in modules:
         for name, value in list(vars(module).items()):
             if isinstance(value, Kernel | Intrinsic):
                 setattr(module, name, compilable(value))
+            if type(value) is Kernel and not value.inline:
+                called.add(compilable(value))
             if isinstance(value, entry):
                 entries[value.symbol] = value
 
@@ -84,6 +89,9 @@ def lower(modules: list[ModuleType], manifest: Mapping[str, str], bounds_checks:
     whole = llvm.parse_assembly(str(interface))
     for part in _Collector.modules:
         whole.link_in(part)
+    for dispatcher in called:
+        for overload in dispatcher.overloads.values():
+            whole.get_function(overload.fndesc.llvm_func_name).add_function_attribute("noinline")
     for value in (*whole.functions, *whole.global_variables):
         if not (value.is_declaration or value.name in public):
             value.linkage = "internal"
