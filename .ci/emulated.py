@@ -20,9 +20,9 @@ from emulators import SYSTEMS, System, made, mark_made
 CHECKOUT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(CHECKOUT / "tests"))
 
-import audio_files  # noqa: E402
+from kit import audio_files  # noqa: E402
 
-COPIED = ("tests", "scenes", "samples", "docs", "README.md", "pyproject.toml")
+COPIED = ("tests", "scenes", "samples", "docs", "README.md", "LICENSE", "pyproject.toml")
 TEST_PACKAGES = ("pytest", "pytest-timeout", "scipy", "av", "h5py", "matplotlib", "jsonschema")
 SAMPLE_PACKAGES = ("pygame-ce", "pymunk", "pyglet")
 WINDOWS_PACKAGES = ("colorama",)  # pip judges markers by the machine that it runs on

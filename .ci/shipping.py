@@ -22,8 +22,10 @@ import numpy as np
 CHECKOUT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(CHECKOUT / "tests"))
 
-import audio_files  # noqa: E402
-import pulse  # noqa: E402
+from kit import (  # noqa: E402
+    audio_files,
+    pulse,
+)
 
 RATE = 48_000
 FILES_HZ = {"音.wav": 400, "音.ogg": 700, "音.mp3": 1100, "音.flac": 1700}
@@ -139,7 +141,7 @@ def oldest(trial: Trial) -> None:
     topics = "clips", "decoding", "hrtf_files", "scene_files", "space", "streaming", "tools"
     # Older encoders make other test files, and an older msgspec lists a schema's alternatives in another order.
     unfit = "(gives_back and M4A) or (truncation_is_reported and ogg) or published_schema"
-    files = (f"tests/test_{name}.py" for name in topics)
+    files = (next(trial.folder.glob(f"tests/*/test_{name}.py")) for name in topics)
     print(" ", trial.run(trial.bin / "pytest", "-q", "-k", f"not ({unfit})", *files).splitlines()[-1])
 
 

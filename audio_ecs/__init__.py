@@ -45,16 +45,19 @@ from audio_ecs.components.source import AudioSource, Falloff, OnFinish
 from audio_ecs.components.spaces import SideView, Space, Space3D, TopDown
 from audio_ecs.components.spatial import AudioListener, Transform
 from audio_ecs.errors import AudioError, AudioValueError, ClipError, DeviceError, SceneError, UnknownFieldError
-from audio_ecs.mixer.desk import Meter, Mixer
+from audio_ecs.mixer.buses.mixer import Meter, Mixer
 from audio_ecs.output.backend import DeviceInfo, list_devices
 from audio_ecs.output.base import DeviceState, DeviceStatus
 from audio_ecs.output.device import DeviceOutput
 from audio_ecs.output.offline import OfflineOutput
-from audio_ecs.systems.acoustics import Acoustics, BinauralCues, Occlusion
-from audio_ecs.systems.adapter import PositionFrom
+from audio_ecs.systems.acoustics.queries import Acoustics, BinauralCues, Occlusion
 from audio_ecs.systems.audio_system import AudioSystem
-from audio_ecs.systems.cues import Cues
-from audio_ecs.systems.events import (
+from audio_ecs.systems.footsteps import Walkers
+from audio_ecs.systems.inspection.explanation import Explanation
+from audio_ecs.systems.inspection.stats import Stats
+from audio_ecs.systems.music.controls import Music
+from audio_ecs.systems.sounds.cues import Cues
+from audio_ecs.systems.sounds.events import (
     AudioEvent,
     Bar,
     Beat,
@@ -66,11 +69,8 @@ from audio_ecs.systems.events import (
     SoundEnded,
     TrackChanged,
 )
-from audio_ecs.systems.explanation import Explanation
-from audio_ecs.systems.footsteps import Walkers
-from audio_ecs.systems.music.controls import Music
-from audio_ecs.systems.sound import Sound
-from audio_ecs.systems.stats import Stats
+from audio_ecs.systems.sounds.sound import Sound
+from audio_ecs.systems.world.positions import PositionFrom
 
 # Scenes are slow to import, and a game's first sound doesn't need them.
 _ON_FIRST_USE = {

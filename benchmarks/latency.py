@@ -18,7 +18,7 @@ from audio_ecs import AudioSource, AudioSystem, DeviceOutput
 from audio_ecs.testing import onsets
 
 sys.path.append(str(Path(__file__).parent.parent / "tests"))
-import pulse
+from kit import pulse
 
 RATE = 48_000
 PERIOD_MS = 10

@@ -7,7 +7,7 @@ import numpy as np
 
 sys.path.append(str(Path(__file__).parent.parent / "tests"))
 
-from audio_files import write_flac, write_mp3, write_ogg, write_wav
+from kit.audio_files import write_flac, write_mp3, write_ogg, write_wav
 
 WRITERS = {"wav": write_wav, "flac": write_flac, "ogg": write_ogg, "mp3": write_mp3}
 

@@ -13,8 +13,8 @@ from audio_ecs.components.reverb import PRESETS, ReverbParameters
 
 sys.path.append(str(Path(__file__).parent.parent / "tests"))
 
-import reverb_driver
-import reverb_measures as measures
+from kit import reverb_driver
+from kit import reverb_measures as measures
 
 RATE = 48_000
 

@@ -19,7 +19,7 @@ from harness import resident_mb
 import audio_ecs as a
 
 sys.path.append(str(Path(__file__).parent.parent / "tests"))
-import pulse
+from kit import pulse
 
 RATE = 48_000
 OFFLINE_TICK = 1 / 15

@@ -13,7 +13,7 @@ from audio_ecs.assets.readers import ConvertedReader
 from audio_ecs.components.clips import ClipOrigin
 from audio_ecs.dsp.interpolate import FRACTION_BITS
 from audio_ecs.errors import ClipError
-from audio_ecs.mixer.gate import Gate
+from audio_ecs.mixer.lock import MixerLock
 from audio_ecs.mixer.samples import Samples, Seam
 
 STREAM_ABOVE_BYTES = 16 << 20
@@ -39,7 +39,7 @@ class Clip:
 
     stamp: object = None  # of its file, as it was read
 
-    def __init__(self, name: str, reader: Reader, origin: ClipOrigin, mixer_rate: int, gate: Gate) -> None:
+    def __init__(self, name: str, reader: Reader, origin: ClipOrigin, mixer_rate: int, mixer_lock: MixerLock) -> None:
         self.name, self.origin, self.format = name, origin, reader.format
         self.frames, self.sample_rate, self.channels = reader.frames, reader.sample_rate, reader.channels
         if not LOWEST_RATE <= self.sample_rate <= HIGHEST_RATE:
@@ -54,7 +54,7 @@ class Clip:
             raise ClipError(f"{name}: it lasts {self.duration:.0f} s, and the limit is {MOST_FRAMES // mixer_rate} s")
         if size > MOST_DECODED_BYTES and not self.streamed:
             raise ClipError(f"{name}: it would decode to {size / 2**30:.1f} GiB, over the limit of 1 GiB; stream it")
-        self.data = (StreamedData if self.streamed else PreloadedData)(reader, loop, mixer_rate, gate)
+        self.data = (StreamedData if self.streamed else PreloadedData)(reader, loop, mixer_rate, mixer_lock)
 
     @property
     def memory_bytes(self) -> int:
@@ -91,9 +91,9 @@ class ClipData:
 
     error: ClipError | None = None
 
-    def __init__(self, reader: Reader, loop: tuple[int, int], rate: int, gate: Gate, page_bits: int) -> None:
+    def __init__(self, reader: Reader, loop: tuple[int, int], rate: int, mixer_lock: MixerLock, page_bits: int) -> None:
         self._conversion = conversion = Conversion(reader.sample_rate, rate)
-        self._loop, self._gate = loop, gate
+        self._loop, self._mixer_lock = loop, mixer_lock
         first, end = -conversion.reach, conversion.position(reader.frames) + conversion.reach
         self.samples = Samples(
             pages=np.zeros(((end - first - 1) >> page_bits) + 1, np.int64),
@@ -136,14 +136,14 @@ class ClipData:
         before = conversion.convert(around, end - size, before_first, frames)
         after = conversion.convert(around, start - size, after_first, frames)
         self._seam = before, after
-        self._gate.write(
+        self._mixer_lock.write(
             self.samples.seam, Seam(before.ctypes.data, after.ctypes.data, before_first, after_first, frames)
         )
 
 
 class PreloadedData(ClipData):
-    def __init__(self, reader: Reader, loop: tuple[int, int], rate: int, gate: Gate) -> None:
-        super().__init__(reader, loop, rate, gate, _ONE_PAGE)
+    def __init__(self, reader: Reader, loop: tuple[int, int], rate: int, mixer_lock: MixerLock) -> None:
+        super().__init__(reader, loop, rate, mixer_lock, _ONE_PAGE)
         frames, samples = reader.read(0, reader.frames), self.samples
         reader.close()
         self._loop_edges = [frames[start : start + count].copy() for start, count in self._edges()]
@@ -158,8 +158,8 @@ class PreloadedData(ClipData):
 class StreamedData(ClipData):
     """Keeps decoded its opening, and what lies ahead of each playhead. Any thread may call it."""
 
-    def __init__(self, reader: Reader, loop: tuple[int, int], rate: int, gate: Gate) -> None:
-        super().__init__(reader, loop, rate, gate, PAGE_BITS)
+    def __init__(self, reader: Reader, loop: tuple[int, int], rate: int, mixer_lock: MixerLock) -> None:
+        super().__init__(reader, loop, rate, mixer_lock, PAGE_BITS)
         self._source, self._converted = reader, ConvertedReader(reader, rate)
         self._ahead = READ_AHEAD_SECONDS * rate
         self._decoding = threading.Lock()
@@ -197,7 +197,7 @@ class StreamedData(ClipData):
                 return
             start = self.samples.first + (page << PAGE_BITS)
             self.pages[page] = frames = self._converted.read(start, min(1 << PAGE_BITS, self.samples.end - start))
-            self._gate.store(self.samples.pages, page, frames.ctypes.data)
+            self._mixer_lock.store(self.samples.pages, page, frames.ctypes.data)
 
     def prefetch(self, frame: int, pitch: float, looping: bool) -> None:
         for page in self.pages_ahead(frame, pitch, looping):
@@ -208,7 +208,7 @@ class StreamedData(ClipData):
         with self._decoding:
             kept = {*needed, *self._opening}
             for page in [page for page in self.pages if page not in kept][:-_SPARE_PAGES]:
-                self._gate.store(self.samples.pages, page, 0)
+                self._mixer_lock.store(self.samples.pages, page, 0)
                 del self.pages[page]
 
     def close(self) -> None:

@@ -175,7 +175,7 @@ class ClipLibrary:
                 on_failure.callback(self.damaged.add, name)
             reader = (opener or self._opener(name, origin))()
             on_failure.callback(reader.close)
-            clip = Clip(name, reader, origin, self._renderer.sample_rate, self._renderer.gate)
+            clip = Clip(name, reader, origin, self._renderer.sample_rate, self._renderer.mixer_lock)
             on_failure.pop_all()
         self.damaged.discard(name)
         clip.stamp = stamp

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from audio_ecs.dsp.head import Head, measured_head
-from audio_ecs.dsp.head_grid import unit_vectors
-from audio_ecs.dsp.head_spectra import Reals
+from audio_ecs.dsp.hrtf.head import Head, measured_head
+from audio_ecs.dsp.hrtf.head_grid import unit_vectors
+from audio_ecs.dsp.hrtf.head_spectra import Reals
 from audio_ecs.errors import AudioError
 
 

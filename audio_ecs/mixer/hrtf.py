@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from audio_ecs.dsp.binaural import EARS, BinauralState, Ear, PlacedVoice
 from audio_ecs.dsp.block import MAX_BUSES, MAX_FRAMES, new_buffer
-from audio_ecs.dsp.ear_delay import interpolation_table
-from audio_ecs.dsp.filter_bank import TILE, new_filter_bank
-from audio_ecs.dsp.head import Head
-from audio_ecs.dsp.head_grid import new_placement
+from audio_ecs.dsp.hrtf.binaural import EARS, BinauralState, Ear, PlacedVoice
+from audio_ecs.dsp.hrtf.ear_delay import interpolation_table
+from audio_ecs.dsp.hrtf.filter_bank import TILE, new_filter_bank
+from audio_ecs.dsp.hrtf.head import Head
+from audio_ecs.dsp.hrtf.head_grid import new_placement
 from audio_ecs.native.structs import Table
 
 

@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from audio_ecs.dsp.interpolate import FRACTION_BITS, ONE
-from audio_ecs.mixer.feed import Feed, pull
+from audio_ecs.mixer.output_ring import OutputRing, pull
 from audio_ecs.native.kernels import entry, inlined
 from audio_ecs.native.memory import address_of, floats_at
 from audio_ecs.native.structs import I64, FloatRows, Floats, Struct
@@ -55,7 +55,7 @@ def _frame_at(bridge: RateBridge, position: int) -> tuple[float, float]:
 
 
 @entry
-def convert(bridge: RateBridge, feed: Feed, output: int, frames: int) -> None:
+def convert(bridge: RateBridge, ring: OutputRing, output: int, frames: int) -> None:
     target, source, taps = floats_at(output, 2 * frames), bridge.frames, bridge.filters.shape[1]
     most = (_CAPACITY - 2 * taps) * ONE // bridge.step
     for first in range(0, frames, most):
@@ -63,7 +63,7 @@ def convert(bridge: RateBridge, feed: Feed, output: int, frames: int) -> None:
         needed = ((bridge.position + count * bridge.step) >> FRACTION_BITS) + taps
         source[2 * bridge.held : 2 * needed] = 0
         missing = needed - bridge.held
-        pull(feed, floats_at(address_of(source) + 8 * bridge.held, 2 * missing), missing)
+        pull(ring, floats_at(address_of(source) + 8 * bridge.held, 2 * missing), missing)
         for frame in range(first, first + count):
             left, right = _frame_at(bridge, bridge.position)
             target[2 * frame], target[2 * frame + 1] = min(max(left, -1.0), 1.0), min(max(right, -1.0), 1.0)

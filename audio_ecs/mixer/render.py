@@ -6,12 +6,12 @@ from audio_ecs.dsp.block import MAX_FRAMES, Block
 from audio_ecs.dsp.buffers import accumulate, interleave, peak_and_energy, silence
 from audio_ecs.dsp.limiter import limit
 from audio_ecs.dsp.ramp import Ramp, aim, move
-from audio_ecs.mixer.gate import enter, leave
+from audio_ecs.mixer.lock import enter, leave
 from audio_ecs.mixer.state import MASTER, NOBODY, BusSettings, BusState, MixerState, Routing
-from audio_ecs.mixer.stopwatch import read_stopwatch
 from audio_ecs.mixer.voice import render_voice
 from audio_ecs.native.kernels import entry, inlined, kernel
 from audio_ecs.native.memory import call, floats_at
+from audio_ecs.native.stopwatch import read_stopwatch
 
 METER_SECONDS = 0.1
 _METER_FLOOR = 1e-12
@@ -138,7 +138,7 @@ def _take_over_from_outgoing(mixer: MixerState) -> None:
 
 @kernel
 def mix_block(mixer: MixerState, frames: int) -> None:
-    """Leave the next frames in `mixer.output`. The caller holds the gate."""
+    """Leave the next frames in `mixer.output`. The caller holds the mixer's lock."""
     routing, output, began = mixer.routing, mixer.output, read_stopwatch(mixer.stopwatch)
     _clear(output, frames)
     for index in routing.order:
@@ -164,7 +164,7 @@ def mix_block(mixer: MixerState, frames: int) -> None:
 @entry
 def reroute(mixer: MixerState, routing: Routing, glide: int) -> None:
     """Replace the routing. New gains take `glide` frames, or none on a bus that is silent."""
-    enter(mixer.gate)
+    enter(mixer.mixer_lock)
     for index in routing.order:
         bus, settings = mixer.buses[index], routing.buses[index]
         frames = glide if bus.in_use else 0
@@ -176,7 +176,7 @@ def reroute(mixer: MixerState, routing: Routing, glide: int) -> None:
             bus.handover.value = 1.0
             aim(bus.handover, 0.0, frames)
     mixer.routing = routing
-    leave(mixer.gate)
+    leave(mixer.mixer_lock)
 
 
 @entry
@@ -185,8 +185,8 @@ def mix_into(mixer: MixerState, target_address: int, frames: int) -> None:
     target = floats_at(target_address, 2 * frames)
     for first in range(0, frames, MAX_FRAMES):
         count = min(MAX_FRAMES, frames - first)
-        enter(mixer.gate)
+        enter(mixer.mixer_lock)
         mix_block(mixer, count)
         if target_address:
             interleave(mixer.output.left, mixer.output.right, 0, count, target, first)
-        leave(mixer.gate)
+        leave(mixer.mixer_lock)

@@ -8,15 +8,15 @@ from audio_ecs.dsp.block import DECLICK_SECONDS, MAX_BUSES, MAX_FRAMES, new_bloc
 from audio_ecs.dsp.interpolate import cubic_table, shift_table
 from audio_ecs.dsp.limiter import new_limiter
 from audio_ecs.dsp.ramp import steady
-from audio_ecs.mixer.gate import enter, leave, new_gate
+from audio_ecs.mixer.lock import enter, leave, new_mixer_lock
 from audio_ecs.mixer.playback import Playback
 from audio_ecs.mixer.render import mix_into, reroute
-from audio_ecs.mixer.rows import UNLIMITED_VOICES
 from audio_ecs.mixer.samples import SECOND_CHANNEL
 from audio_ecs.mixer.state import BusState, MixerState, Plugin, Routing, Voice, Voices
-from audio_ecs.mixer.stopwatch import new_stopwatch
 from audio_ecs.native.kernels import entry
+from audio_ecs.native.stopwatch import new_stopwatch
 from audio_ecs.native.structs import Struct, Table
+from audio_ecs.spatial.rows import UNLIMITED_VOICES
 
 _LONGEST_TAIL_SECONDS = 1.5
 
@@ -27,11 +27,11 @@ def plugin(function: entry[..., None], state: Struct) -> Plugin:
 
 @entry
 def move_voices(mixer: MixerState, larger: Voices) -> None:
-    enter(mixer.gate)
+    enter(mixer.mixer_lock)
     for slot in range(mixer.voices.used):
         larger.slots[slot] = mixer.voices.slots[slot]
     mixer.voices.slots = larger.slots
-    leave(mixer.gate)
+    leave(mixer.mixer_lock)
 
 
 def slots_for(max_voices: int) -> int:
@@ -42,11 +42,11 @@ def slots_for(max_voices: int) -> int:
 class Renderer:
     def __init__(self, sample_rate: int, max_voices: int) -> None:
         self.sample_rate = sample_rate
-        self.gate = new_gate()
+        self.mixer_lock = new_mixer_lock()
         self.voices = Table(Voice, slots_for(max_voices))
         self.buses = Table(BusState, MAX_BUSES)
         self.state = MixerState(
-            gate=self.gate,
+            mixer_lock=self.mixer_lock,
             stopwatch=new_stopwatch(),
             sample_rate=sample_rate,
             declick_frames=round(DECLICK_SECONDS * sample_rate),
@@ -92,7 +92,7 @@ class Renderer:
         mix_into.run(self.state, 0, frames)
 
     def streamed_playbacks(self) -> Iterator[Playback]:
-        """Read without the gate, so they may be a block out of date."""
+        """Read without the mixer's lock, so they may be a block out of date."""
         voices = self.voices
         for slot in voices.memory["streamed"][: self.state.voices.used].nonzero()[0].tolist():
             if voices[slot].active:

@@ -5,8 +5,8 @@ from dataclasses import replace
 from operator import attrgetter
 
 from audio_ecs.components.reverb import PRESETS, ReverbParameters, ReverbPreset
-from audio_ecs.dsp.reverb_state import Room, new_reverb
-from audio_ecs.mixer.gate import Gate
+from audio_ecs.dsp.reverb.state import Room, new_reverb
+from audio_ecs.mixer.lock import MixerLock
 
 _in_room_order = attrgetter(*Room.__annotations__)
 _HUSH_SECONDS = 0.15
@@ -20,15 +20,15 @@ def room_of(parameters: ReverbParameters) -> Room:
 class Reverberator:
     """Owns the `state` that the mixer hands to `reverberate`. It is silent until it is given a room."""
 
-    def __init__(self, sample_rate: float, gate: Gate) -> None:
+    def __init__(self, sample_rate: float, mixer_lock: MixerLock) -> None:
         self.state = new_reverb(sample_rate)
-        self._gate = gate
+        self._mixer_lock = mixer_lock
         self._wanted = self.state.wanted
         self._ringing = PRESETS[ReverbPreset.NONE]
 
     def set(self, parameters: ReverbParameters) -> None:
         """Head for another room. Levels arrive within 40 ms, and sizes and delays within 0.35 s."""
-        self._gate.write(self._wanted, room_of(parameters))
+        self._mixer_lock.write(self._wanted, room_of(parameters))
         if parameters.wet:
             self._ringing = parameters
 
@@ -40,7 +40,9 @@ class Reverberator:
         """Head for a room, but with a tail that dies within a moment."""
         # A short tail is fed harder. What enters now would be too loud, should the long one come back.
         late_level = parameters.late_level * math.sqrt(min(_HUSH_SECONDS / parameters.decay_time, 1))
-        self._gate.write(self._wanted, room_of(replace(parameters, decay_time=_HUSH_SECONDS, late_level=late_level)))
+        self._mixer_lock.write(
+            self._wanted, room_of(replace(parameters, decay_time=_HUSH_SECONDS, late_level=late_level))
+        )
 
     def hush(self) -> None:
         """Take no more sound, and let the tail die within a moment."""

@@ -1,14 +1,14 @@
-"""Everything the render loop reads and writes. The game thread touches it only under the gate."""
+"""Everything the render loop reads and writes. The game thread touches it only under the mixer's lock."""
 
-from audio_ecs.dsp.arrival import Arrival
 from audio_ecs.dsp.block import Block
 from audio_ecs.dsp.geometry import Xyz
+from audio_ecs.dsp.hrtf.arrival import Arrival
 from audio_ecs.dsp.limiter import LimiterState
-from audio_ecs.dsp.muffle import History
+from audio_ecs.dsp.low_pass import History
 from audio_ecs.dsp.ramp import Ramp
-from audio_ecs.mixer.gate import Gate
+from audio_ecs.mixer.lock import MixerLock
 from audio_ecs.mixer.playback import Playback
-from audio_ecs.mixer.stopwatch import Stopwatch
+from audio_ecs.native.stopwatch import Stopwatch
 from audio_ecs.native.structs import F32, F64, I64, Flag, Floats, Ints, Struct, Table
 
 MASTER = 0
@@ -23,7 +23,7 @@ class Mix(Struct):
     second_left: F32  # for a stereo clip's second channel
     second_right: F32
     send: F32
-    dullness: F32
+    low_pass: F32
 
 
 class Plugin(Struct):
@@ -104,7 +104,7 @@ class Voices(Struct):
 
 
 class MixerState(Struct):
-    gate: Gate
+    mixer_lock: MixerLock
     stopwatch: Stopwatch
     sample_rate: F64
     declick_frames: I64

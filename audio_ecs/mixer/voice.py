@@ -12,7 +12,7 @@ from audio_ecs.dsp.interpolate import (
     read_pitched,
     read_shifted,
 )
-from audio_ecs.dsp.muffle import muffle
+from audio_ecs.dsp.low_pass import apply_low_pass
 from audio_ecs.dsp.ramp import aim, move
 from audio_ecs.mixer.playback import frames_until, level, mean_step, pass_frames, steady_frames
 from audio_ecs.mixer.samples import SECOND_CHANNEL, WINDOW, Samples, frame_address, frames_in_place, gather, is_decoded
@@ -53,7 +53,7 @@ def _glide(voice: Voice, frames: int) -> None:
     mix.second_left += (goal.second_left - mix.second_left) * part
     mix.second_right += (goal.second_right - mix.second_right) * part
     mix.send += (goal.send - mix.send) * part
-    mix.dullness += (goal.dullness - mix.dullness) * part
+    mix.low_pass += (goal.low_pass - mix.low_pass) * part
     voice.glide -= frames
 
 
@@ -114,14 +114,14 @@ def _render_span(mixer: MixerState, voice: Voice, slot: int, offset: int, frames
 
     start = level(playback) * voice.declick.value
     left, right, second_left, second_right = mix.left, mix.right, mix.second_left, mix.second_right
-    send, dullness = mix.send, mix.dullness
+    send, low_pass = mix.send, mix.low_pass
     mixer.arrival.glide_frames = voice.glide
     pass_frames(playback, frames, step)
     move(voice.declick, frames)
     _glide(voice, frames)
     end = level(playback) * voice.declick.value
 
-    filtered, sending = dullness > 0 or mix.dullness > 0, send > 0 or mix.send > 0
+    filtered, sending = low_pass > 0 or mix.low_pass > 0, send > 0 or mix.send > 0
     bus.block.sounding = True
     for channel in range(channels):
         source = floats_at(address + 4 * channel * SECOND_CHANNEL, count)
@@ -139,7 +139,7 @@ def _render_span(mixer: MixerState, voice: Voice, slot: int, offset: int, frames
             read_shifted(source, mixer.shift_table, position, frames, signal, ahead)
         if filtered:
             history = voice.second_history if channel else voice.history
-            muffle(history, signal, mixer.filtered, frames, dullness, mix.dullness)
+            apply_low_pass(history, signal, mixer.filtered, frames, low_pass, mix.low_pass)
             signal = mixer.filtered
         if sending:
             bus.sending, bus.sent_until = True, mixer.clock + offset + frames

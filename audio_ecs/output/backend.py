@@ -11,7 +11,7 @@ from typing import Any
 from miniaudio import ffi, lib
 
 from audio_ecs.errors import DeviceError, suggestion
-from audio_ecs.mixer.feed import HEADER_BYTES, DeviceHeader, Feed, on_device, on_notice
+from audio_ecs.mixer.output_ring import HEADER_BYTES, DeviceHeader, OutputRing, on_device, on_notice
 
 # Not the null backend, which would pass for a device, nor JACK, which prints on every failed try.
 _BACKEND_NAMES = ("wasapi", "dsound", "winmm", "coreaudio", "sndio", "audio4", "oss", "pulseaudio", "alsa")
@@ -124,7 +124,7 @@ def _best_match(wanted: str, names: list[str]) -> int | None:
 
 
 @contextmanager
-def open_device(request: Request, feed: Feed) -> Iterator[OpenDevice]:
+def open_device(request: Request, ring: OutputRing) -> Iterator[OpenDevice]:
     """Open the named output, or the default if it is absent, at its own rate."""
     with ExitStack() as closing:
         context = closing.enter_context(_context(request.backends))
@@ -145,7 +145,7 @@ def open_device(request: Request, feed: Feed) -> Iterator[OpenDevice]:
         config.notificationCallback = ffi.cast("ma_device_notification_proc", on_notice.address)
         memory = ctypes.create_string_buffer(HEADER_BYTES + ffi.sizeof("ma_device"))
         header = DeviceHeader.from_buffer(memory)
-        header.feed, header.reroute_notice = ctypes.addressof(feed), lib.ma_device_notification_type_rerouted
+        header.ring, header.reroute_notice = ctypes.addressof(ring), lib.ma_device_notification_type_rerouted
         device = ffi.cast("ma_device*", ctypes.addressof(memory) + HEADER_BYTES)
         problem = "no output device can be opened" if index is None else f"{names[index]} can't be opened"
         _check(lib.ma_device_init(context, ffi.addressof(config), device), problem)

@@ -6,7 +6,7 @@ import time
 
 from audio_ecs.dsp.block import DECLICK_SECONDS
 from audio_ecs.errors import DeviceError
-from audio_ecs.mixer.feed import new_feed
+from audio_ecs.mixer.output_ring import new_output_ring
 from audio_ecs.mixer.rate_bridge import RateBridge, convert, new_bridge
 from audio_ecs.mixer.renderer import Renderer, plugin
 from audio_ecs.output.backend import BACKENDS, OpenDevice, Request, buffered_periods, open_device
@@ -31,7 +31,7 @@ class Connection(threading.Thread):
     def __init__(self, request: Request, mixer_rate: int | None) -> None:
         super().__init__(name="audio_ecs device", daemon=True)
         self.request, self._mixer_rate, self._period = request, mixer_rate, request.period_ms / 1000
-        self.feed = new_feed()
+        self.ring = new_output_ring()
         self.device: OpenDevice | None = None
         self.backend, self.driver_latency = BACKENDS[0], 0.0
         self.error: str | None = None
@@ -54,7 +54,7 @@ class Connection(threading.Thread):
     def takes_sound(self) -> bool:
         """Whether the device has shown that it plays, and doesn't merely open."""
         proof = _PREFILL_PERIODS * self._period + _PROOF_SECONDS
-        return self.device is not None and self.feed.device_frames > proof * self.device.sample_rate
+        return self.device is not None and self.ring.device_frames > proof * self.device.sample_rate
 
     def is_like(self, other: "Connection") -> bool:
         """Whether both play on the system's default output, at one rate and for one request."""
@@ -65,7 +65,7 @@ class Connection(threading.Thread):
 
     def run(self) -> None:
         try:
-            with open_device(self.request, self.feed) as device:
+            with open_device(self.request, self.ring) as device:
                 self._start(device)
                 self._wait_for_release(device)
         except Exception as error:
@@ -75,17 +75,17 @@ class Connection(threading.Thread):
 
     def attach(self, renderer: Renderer, fade_in: bool) -> None:
         self._renderer = renderer  # this thread keeps it alive for as long as the device may call
-        self.feed.gain = 0.0 if fade_in else 1.0
-        self.feed.mixer = ctypes.addressof(renderer.state)
+        self.ring.gain = 0.0 if fade_in else 1.0
+        self.ring.mixer = ctypes.addressof(renderer.state)
 
     def release(self) -> None:
         """Fade out and close, without waiting for either."""
-        self.feed.mixer = 0
+        self.ring.mixer = 0
         self._released.set()
 
     def has_stalled(self) -> bool:
         """A lost device gives no notice: its callbacks just stop."""
-        now, frames, last_check = time.monotonic(), self.feed.device_frames, self._last_check
+        now, frames, last_check = time.monotonic(), self.ring.device_frames, self._last_check
         self._last_check = now
         if self.device and frames != self._frames_seen:
             # If Python has stalled since the last check, the device may have died well before now.
@@ -99,10 +99,10 @@ class Connection(threading.Thread):
 
     def _start(self, device: OpenDevice) -> None:
         mixer_rate = self._mixer_rate or mixer_rate_for(device.sample_rate)
-        self.feed.pace(mixer_rate, self._period)
+        self.ring.pace(mixer_rate, self._period)
         if mixer_rate != device.sample_rate:
             self._bridge = new_bridge(mixer_rate, device.sample_rate)
-            self.feed.bridge = plugin(convert, self._bridge)
+            self.ring.bridge = plugin(convert, self._bridge)
         self.backend, self.driver_latency = device.backend, buffered_periods(device.backend) * self._period
         device.start()
         self.last_sign_of_life, self.device = time.monotonic(), device
@@ -111,8 +111,8 @@ class Connection(threading.Thread):
     def _wait_for_release(self, device: OpenDevice) -> None:
         reroutes_seen = 0
         while not self._released.wait(_REROUTE_POLL_SECONDS):
-            if reroutes_seen != self.feed.reroutes:
-                reroutes_seen = self.feed.reroutes
+            if reroutes_seen != self.ring.reroutes:
+                reroutes_seen = self.ring.reroutes
                 device.refresh_name()
                 self.was_rerouted = True
         if self._renderer:

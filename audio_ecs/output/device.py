@@ -7,7 +7,7 @@ from collections.abc import Callable
 from audio_ecs.components.base import checked
 from audio_ecs.components.kinds import Boolean, Maybe, Number, Text
 from audio_ecs.logs import log
-from audio_ecs.mixer.feed import push
+from audio_ecs.mixer.output_ring import push
 from audio_ecs.mixer.renderer import Renderer
 from audio_ecs.output.backend import BACKENDS, Request
 from audio_ecs.output.base import DeviceState, DeviceStatus, Output
@@ -52,7 +52,7 @@ class DeviceOutput(Output):
     @property
     def underruns(self) -> int:
         connection = self.connection
-        return self._earlier_underruns + (connection.feed.underruns if connection else 0)
+        return self._earlier_underruns + (connection.ring.underruns if connection else 0)
 
     @property
     def latency(self) -> float:
@@ -60,7 +60,7 @@ class DeviceOutput(Output):
         connection = self.connection
         if not connection:
             return 0.0
-        queued = max(0, int(connection.feed.written[0] - connection.feed.read[0]))
+        queued = max(0, int(connection.ring.written[0] - connection.ring.read[0]))
         return queued / self.sample_rate + connection.driver_latency
 
     def open(self) -> None:
@@ -87,7 +87,7 @@ class DeviceOutput(Output):
             self._clock.advance()
         elif self.mix_on_tick:
             frames = int(min(seconds, _LONGEST_PUSH_SECONDS) * self.sample_rate)
-            push.run(self.connection.feed, self._renderer.state, frames)
+            push.run(self.connection.ring, self._renderer.state, frames)
 
     def wait_until_ready(self) -> None:
         deadline = time.monotonic() + _OPEN_SECONDS + WAKING_SECONDS

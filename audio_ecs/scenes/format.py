@@ -15,7 +15,7 @@ from audio_ecs.components.reverb import ReverbZone
 from audio_ecs.components.scene import Setup
 from audio_ecs.components.source import AudioSource
 from audio_ecs.components.spatial import AudioListener, Transform
-from audio_ecs.systems.events import EndReason, Foot
+from audio_ecs.systems.sounds.events import EndReason, Foot
 
 VERSION = 1
 MOST_BYTES = 256 << 20

@@ -15,15 +15,15 @@ from audio_ecs.components.spaces import Space2D
 from audio_ecs.components.spatial import Transform
 from audio_ecs.errors import SceneError, suggestion
 from audio_ecs.scenes.format import AUDIO_COMPONENTS
-from audio_ecs.scenes.loading_live import restore_live
+from audio_ecs.scenes.live.loading import restore_live
 from audio_ecs.scenes.plain import PLAYERS_OWN
 from audio_ecs.scenes.reading import Plan
 from audio_ecs.scenes.rewriting import Rewriter
 from audio_ecs.systems.audio_system import AudioSystem
-from audio_ecs.systems.events import EndReason
-from audio_ecs.systems.membership import entities_with, record_of
-from audio_ecs.systems.music.deck import StemSound
-from audio_ecs.systems.world import World
+from audio_ecs.systems.music.track_instance import StemSound
+from audio_ecs.systems.sounds.events import EndReason
+from audio_ecs.systems.world.membership import entities_with, record_of
+from audio_ecs.systems.world.worlds import World
 
 Entities: TypeAlias = dict[str | int, int]
 """From a scene's names and ids to entities."""
@@ -87,7 +87,7 @@ def apply_setup(plan: Plan, audio: AudioSystem, rewriter: Rewriter, keep_view: b
     for name, cue in setup.cues.items():
         audio.cues.by_name[name] = rewriter.rewrite(audio.cues.get(name), cue)
     for name, piece in setup.music.items():
-        audio.pipeline.director.repertoire.keep(name, rewriter.rewrite(audio.music.pieces.get(name), piece))
+        audio.pipeline.director.library.keep(name, rewriter.rewrite(audio.music.pieces.get(name), piece))
     audio.mixer.snapshots.update(setup.snapshots)
     tree = audio.mixer.tree
     for bus in setup.buses:
@@ -155,7 +155,7 @@ def remove(entity: int, audio: AudioSystem, keep_entity: bool = False) -> None:
 def _clear_world(audio: AudioSystem, world: World, reused: Mapping[int, object], stop_music: bool) -> None:
     sounds, director = audio.engine.sounds, audio.pipeline.director
     for bus in list(director.players) if stop_music else ():
-        if director.governors.get(bus, (world,))[0] is world:
+        if director.active_states.get(bus, (world,))[0] is world:
             director.silence(bus)
     for run in list(sounds.runs.values()):
         if run.sound.world in (world, None) and not isinstance(run.sound, StemSound):
@@ -167,7 +167,7 @@ def _clear_world(audio: AudioSystem, world: World, reused: Mapping[int, object],
 def _splice(audio: AudioSystem, world: World) -> None:
     """Fade out all that plays ahead of time, so that the mixer's levels can jump to the saved ones unheard."""
     engine = audio.engine
-    engine.pool.state.splice = all(home is world for home, _ in audio.pipeline.director.governors.values())
+    engine.pool.state.splice = all(home is world for home, _ in audio.pipeline.director.active_states.values())
     engine.pool.prepare(everything=False)
     engine.sounds.publish()
 

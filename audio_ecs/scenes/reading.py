@@ -15,8 +15,8 @@ from audio_ecs.components.music import MusicState
 from audio_ecs.components.scene import Setup
 from audio_ecs.components.source import AudioSource
 from audio_ecs.errors import AudioError, SceneError, suggestion
-from audio_ecs.mixer.blending import EffectBlend
-from audio_ecs.mixer.bus_tree import check_tree
+from audio_ecs.mixer.buses.blending import EffectBlend
+from audio_ecs.mixer.buses.tree import check_tree
 from audio_ecs.scenes import format as saved
 from audio_ecs.scenes.game_components import decode_own
 from audio_ecs.scenes.plain import Decoder

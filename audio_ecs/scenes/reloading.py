@@ -15,8 +15,8 @@ from audio_ecs.scenes.loading import apply_setup, create, remove
 from audio_ecs.scenes.reading import Plan
 from audio_ecs.scenes.rewriting import Rewriter
 from audio_ecs.systems.audio_system import AudioSystem
-from audio_ecs.systems.membership import Record, is_alive
-from audio_ecs.systems.sound import Sound
+from audio_ecs.systems.sounds.sound import Sound
+from audio_ecs.systems.world.membership import Record, is_alive
 
 Likeness = Callable[[str | None, Record], Hashable]
 
@@ -72,7 +72,7 @@ def _update(entity: int, record: Record, saved: Any, sound: Sound | None, audio:
             continue
         names = set(value.kinds)
         if sound and cls is AudioSource:
-            names -= (sound.lent or {}).keys() - vars(value).keys()
+            names -= (sound.cue_defaults or {}).keys() - vars(value).keys()
             if sound.playing_when_added == value.playing and current.clip == value.clip:  # type: ignore[attr-defined]
                 names.remove("playing")
             sound.playing_when_added = value.playing

@@ -18,11 +18,11 @@ from audio_ecs.components.spatial import Transform
 from audio_ecs.errors import AudioError, SceneError
 from audio_ecs.scenes.format import AUDIO_COMPONENTS, COMPONENTS, MOST_ENTITIES, VERSION, Live
 from audio_ecs.scenes.game_components import encode_own
+from audio_ecs.scenes.live.saving import capture_live
 from audio_ecs.scenes.plain import Encoder
-from audio_ecs.scenes.saving_live import capture_live
 from audio_ecs.systems.audio_system import AudioSystem
-from audio_ecs.systems.membership import entities_with, record_of
-from audio_ecs.systems.world import World
+from audio_ecs.systems.world.membership import entities_with, record_of
+from audio_ecs.systems.world.worlds import World
 
 
 def capture_scene(audio: AudioSystem, live: bool) -> dict[str, Any]:
@@ -102,7 +102,7 @@ def _entities(audio: AudioSystem, world: World, encoder: Encoder, followed: set[
             for cls, value in record.items():
                 if cls is AudioSource:
                     sound = sources[entity].state
-                    components["AudioSource"] = fields = encoder.encode(value, cls, sound.lent)
+                    components["AudioSource"] = fields = encoder.encode(value, cls, sound.cue_defaults)
                     fields.pop("playing", None)
                     if not (value.playing if live else sound.playing_when_added):
                         fields["playing"] = False

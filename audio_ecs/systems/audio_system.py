@@ -31,23 +31,23 @@ from audio_ecs.components.settings import VOICE_LIMIT, Settings
 from audio_ecs.components.source import AudioSource
 from audio_ecs.components.spaces import Space, Space3D
 from audio_ecs.errors import AudioError, AudioValueError
-from audio_ecs.mixer.desk import Mixer
+from audio_ecs.mixer.buses.mixer import Mixer
 from audio_ecs.output.base import Output
 from audio_ecs.output.device import DeviceOutput
 from audio_ecs.output.offline import OfflineOutput
 from audio_ecs.sealed import Sealed
-from audio_ecs.systems.adapter import PositionFrom
 from audio_ecs.systems.console import Console
 from audio_ecs.systems.engine import Engine
-from audio_ecs.systems.events import AudioEvent, DeviceChanged, EndReason
-from audio_ecs.systems.explanation import Explanation, explain, explain_absence
 from audio_ecs.systems.housekeeping import Housekeeper
-from audio_ecs.systems.listeners import Camera
-from audio_ecs.systems.membership import record_of
+from audio_ecs.systems.inspection.explanation import Explanation, explain, explain_absence
+from audio_ecs.systems.inspection.stats import Stats, collect_stats
 from audio_ecs.systems.music.controls import Music
-from audio_ecs.systems.pipeline import Pipeline
-from audio_ecs.systems.sound import Run, Sound
-from audio_ecs.systems.stats import Stats, collect_stats
+from audio_ecs.systems.sounds.events import AudioEvent, DeviceChanged, EndReason
+from audio_ecs.systems.sounds.sound import Instance, Sound
+from audio_ecs.systems.stages.pipeline import Pipeline
+from audio_ecs.systems.world.listeners import Camera
+from audio_ecs.systems.world.membership import record_of
+from audio_ecs.systems.world.positions import PositionFrom
 
 _RENDER_TICK = 1 / 60
 _POSITION = Coordinates()
@@ -176,7 +176,7 @@ class AudioSystem(Sealed, esper.Processor):
         with self.engine.lock:
             self.engine.renderer.make_room(count)
             self.engine.pool.state.max_voices = count
-            self.pipeline.surroundings.publish()
+            self.pipeline.spatial.publish()
 
     @property
     def space(self) -> Space:
@@ -186,7 +186,7 @@ class AudioSystem(Sealed, esper.Processor):
     @space.setter
     def space(self, space: Space) -> None:
         with self.engine.lock:
-            self.pipeline.surroundings.use_space(checked("space", Part(Space), space))
+            self.pipeline.spatial.use_space(checked("space", Part(Space), space))
 
     @property
     def listener(self) -> Camera | None:
@@ -291,7 +291,7 @@ class AudioSystem(Sealed, esper.Processor):
 
     def on_settings_change(self, callback: Callable[[str], object]) -> None:
         """Call this with the name of each setting that changes, or one such as "music.user_volume"."""
-        self.pipeline.surroundings.callbacks.append(callback)
+        self.pipeline.spatial.callbacks.append(callback)
 
     def reset_settings(self) -> None:
         """Restore the default settings, and every bus's `user_volume`."""
@@ -361,7 +361,7 @@ class AudioSystem(Sealed, esper.Processor):
             dt = _RENDER_TICK if dt is None else checked("an offline step, in seconds,", Number(0, 1), dt)
         self.pipeline.tick(dt)
 
-    def _runs(self, bus: str | None, loops_only: bool) -> list[Run]:
+    def _runs(self, bus: str | None, loops_only: bool) -> list[Instance]:
         family, runs = None if bus is None else self.mixer.tree.family(bus), self.engine.sounds.runs.values()
         return [r for r in runs if (family is None or r.sound.bus in family) and (r.sound.loop or not loops_only)]
 

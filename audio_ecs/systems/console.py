@@ -12,8 +12,8 @@ from pyglm import glm
 from audio_ecs.components.spatial import AudioListener, Transform
 from audio_ecs.errors import AudioError, AudioValueError, suggestion
 from audio_ecs.output.device import DeviceOutput
-from audio_ecs.systems.membership import record_of
-from audio_ecs.systems.sound import Sound
+from audio_ecs.systems.sounds.sound import Sound
+from audio_ecs.systems.world.membership import record_of
 
 if TYPE_CHECKING:
     from audio_ecs.systems.audio_system import AudioSystem

@@ -11,15 +11,15 @@ from audio_ecs.assets.library import ClipLibrary
 from audio_ecs.components.settings import Settings
 from audio_ecs.components.spaces import Space
 from audio_ecs.logs import Warnings
-from audio_ecs.mixer.desk import Mixer
-from audio_ecs.mixer.pool import SoundPool
+from audio_ecs.mixer.buses.mixer import Mixer
 from audio_ecs.mixer.renderer import Renderer
 from audio_ecs.output.base import Output
-from audio_ecs.systems.adapter import Poses, PositionFrom
-from audio_ecs.systems.fields import usual_fields
-from audio_ecs.systems.listeners import Listeners
-from audio_ecs.systems.sounds import Sounds
-from audio_ecs.systems.world import World
+from audio_ecs.spatial.pool import SoundPool
+from audio_ecs.systems.sounds.fields import usual_fields
+from audio_ecs.systems.sounds.registry import Sounds
+from audio_ecs.systems.world.listeners import Listeners
+from audio_ecs.systems.world.positions import Poses, PositionFrom
+from audio_ecs.systems.world.worlds import World
 
 
 @dataclass(slots=True)

@@ -13,8 +13,8 @@ from audio_ecs.components.spaces import Space2D, TopDown
 from audio_ecs.components.spatial import AudioListener
 from audio_ecs.errors import AudioError, AudioValueError, suggestion
 from audio_ecs.systems.engine import Engine, Tick
-from audio_ecs.systems.events import Foot, Footfall, Footstep
-from audio_ecs.systems.membership import Member
+from audio_ecs.systems.sounds.events import Foot, Footfall, Footstep
+from audio_ecs.systems.world.membership import Member
 
 _FIRST_STEP = 0.5
 """The part of a stride that counts as done on setting off."""

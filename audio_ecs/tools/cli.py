@@ -16,7 +16,7 @@ from audio_ecs.output.device import DeviceOutput
 from audio_ecs.output.offline import OfflineOutput
 from audio_ecs.scenes.schema import scene_schema
 from audio_ecs.systems.audio_system import AudioSystem
-from audio_ecs.tools import demo
+from audio_ecs.tools.demo import scene as demo
 from audio_ecs.tools.scene_check import check_scene, open_scene
 from audio_ecs.tools.wav import TICK, render_wav
 
@@ -163,7 +163,7 @@ def _check(options: argparse.Namespace) -> int:
 def _plot(options: argparse.Namespace) -> None:
     """draw a scene's map beside its sound"""
     try:
-        from audio_ecs.tools.plot import plot_scene
+        from audio_ecs.tools.plot.figure import plot_scene
     except ModuleNotFoundError as error:
         raise AudioError(f'plotting needs {error.name}: pip install "audio-ecs[plot]"') from None
     with _offline(options) as audio:

@@ -11,11 +11,11 @@ from audio_ecs.components.reverb import ReverbZone
 from audio_ecs.components.source import AudioSource
 from audio_ecs.components.spaces import Space
 from audio_ecs.components.spatial import AudioListener, Transform
-from audio_ecs.mixer.placing import SILENT_AT
 from audio_ecs.scenes.api import load_plan, reload_plan, with_clips
 from audio_ecs.scenes.files import naming, read_json
 from audio_ecs.scenes.loading import Entities
 from audio_ecs.scenes.reading import Plan, build_clips, label, read_scene, unknown_buses
+from audio_ecs.spatial.placing import SILENT_AT
 from audio_ecs.systems.audio_system import AudioSystem
 
 

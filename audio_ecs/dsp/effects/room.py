@@ -1,8 +1,8 @@
 """The reverb as an effect."""
 
 from audio_ecs.dsp.effects.parts import Signal
-from audio_ecs.dsp.reverb import reverberate
-from audio_ecs.dsp.reverb_state import ReverbState, new_reverb
+from audio_ecs.dsp.reverb.process import reverberate
+from audio_ecs.dsp.reverb.state import ReverbState, new_reverb
 from audio_ecs.native.kernels import entry
 from audio_ecs.native.structs import Struct
 

@@ -13,11 +13,11 @@ from audio_ecs.components.source import AudioSource
 from audio_ecs.errors import ClipError
 from audio_ecs.sealed import Sealed
 from audio_ecs.systems.engine import Engine
-from audio_ecs.systems.music.deck import Deck
 from audio_ecs.systems.music.director import Director
 from audio_ecs.systems.music.player import Player
-from audio_ecs.systems.sound import Sound
-from audio_ecs.systems.sounds import clip_key
+from audio_ecs.systems.music.track_instance import TrackInstance
+from audio_ecs.systems.sounds.registry import clip_key
+from audio_ecs.systems.sounds.sound import Sound
 
 P = TypeVar("P", bound=Piece)
 
@@ -41,7 +41,7 @@ class Music(Sealed):
     @property
     def pieces(self) -> Mapping[str, Piece]:
         """By name. Their fields are live."""
-        return MappingProxyType(self._director.repertoire.pieces)
+        return MappingProxyType(self._director.library.pieces)
 
     def add(self, name: str, piece: P) -> P:
         """Name a `Track`, `Playlist` or `Score`. Its files load when it first plays."""
@@ -51,14 +51,14 @@ class Music(Sealed):
             if stem.file not in self._engine.sounds.cues and not self._engine.clips.exists(stem.file):
                 raise ClipError(f"{self._engine.clips.path_of(stem.file)}: there is no such file")
         with self._engine.lock:
-            self._director.repertoire.keep(name, piece)
+            self._director.library.keep(name, piece)
         return piece
 
     def remove(self, name: str) -> None:
         """Forget a piece, and fade it out if it is playing."""
         name = checked("name", FileOrName(), name)
         with self._engine.sounds.batch():
-            self._director.repertoire.forget(name)
+            self._director.library.forget(name)
             for player in self._director.players.values():
                 for deck in player.decks:
                     if name in (deck.entry.programme, deck.entry.track):
@@ -137,7 +137,7 @@ class Music(Sealed):
         player.observe()
         return player
 
-    def _heard(self) -> tuple[Deck | None, float]:
+    def _heard(self) -> tuple[TrackInstance | None, float]:
         with self._engine.lock:
             player, heard = self._player(), self._director.clock.now()
             deck = player.heard_deck(heard) if player else None

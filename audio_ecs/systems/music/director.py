@@ -7,20 +7,20 @@ from audio_ecs.components.music import MusicState
 from audio_ecs.errors import AudioError
 from audio_ecs.output.device import DeviceOutput
 from audio_ecs.systems.engine import Engine, Tick
-from audio_ecs.systems.events import Bar, Beat, TrackChanged
-from audio_ecs.systems.heard_clock import HeardClock
-from audio_ecs.systems.membership import Member
-from audio_ecs.systems.music.deck import Deck, fetch_stems
+from audio_ecs.systems.music.library import MusicLibrary
+from audio_ecs.systems.music.output_clock import OutputClock
 from audio_ecs.systems.music.player import Player
-from audio_ecs.systems.music.repertoire import Repertoire
-from audio_ecs.systems.sound import Sound
-from audio_ecs.systems.world import World
+from audio_ecs.systems.music.track_instance import TrackInstance, fetch_stems
+from audio_ecs.systems.sounds.events import Bar, Beat, TrackChanged
+from audio_ecs.systems.sounds.sound import Sound
+from audio_ecs.systems.world.membership import Member
+from audio_ecs.systems.world.worlds import World
 
 _OLDEST_BEAT_SECONDS = 2.0
 """After a long stall, older beats aren't told."""
 _MOST_BEATS_A_TICK = 64
 
-Governor = tuple[World, Member[MusicState]]
+ActiveState = tuple[World, Member[MusicState]]
 
 
 class Director:
@@ -31,11 +31,11 @@ class Director:
 
     def __init__(self, engine: Engine) -> None:
         self._engine, output = engine, engine.output
-        self.repertoire, self.clock = Repertoire(engine.warnings), HeardClock(engine)
+        self.library, self.clock = MusicLibrary(engine.warnings), OutputClock(engine)
         self.players: dict[str, Player] = {}
-        self.governors: dict[str, Governor] = {}
+        self.active_states: dict[str, ActiveState] = {}
         self._lead = 0.01 + 2 * output.period_ms / 1000 if isinstance(output, DeviceOutput) else 0.0
-        self._told: dict[str, Deck | None] = {}
+        self._told: dict[str, TrackInstance | None] = {}
 
     def process(self, tick: Tick) -> None:
         states = tick.world.having(MusicState)
@@ -46,28 +46,28 @@ class Director:
 
     def direct(self, world: World, wait: bool) -> None:
         worlds = self._engine.worlds
-        governors = {
+        active_states = {
             bus: (home, member)
-            for bus, (home, member) in self.governors.items()
+            for bus, (home, member) in self.active_states.items()
             if home is not world and worlds.get(home.name) is home
         }
-        governors |= {member.component.bus: (world, member) for member in world.having(MusicState)}
+        active_states |= {member.component.bus: (world, member) for member in world.having(MusicState)}
         for bus, player in self.players.items():
             player.observe()
-            if bus in self.governors and self.governors[bus] != governors.get(bus):
-                self.governors[bus][1].state = player.bookmark()
-        former, self.governors = self.governors, governors
-        for bus, (_, member) in governors.items():
+            if bus in self.active_states and self.active_states[bus] != active_states.get(bus):
+                self.active_states[bus][1].state = player.bookmark()
+        former, self.active_states = self.active_states, active_states
+        for bus, (_, member) in active_states.items():
             bookmark, member.state = member.state, None
-            self.player(bus).follow(member.component, member.entity, bookmark, former.get(bus) != governors[bus])
+            self.player(bus).follow(member.component, member.entity, bookmark, former.get(bus) != active_states[bus])
         for bus, player in self.players.items():
-            if bus not in governors:
+            if bus not in active_states:
                 player.release()
             player.advance(wait)
 
     def player(self, bus: str) -> Player:
         if bus not in self.players:
-            self.players[bus] = Player(self._engine.sounds, self.repertoire, self._lead)
+            self.players[bus] = Player(self._engine.sounds, self.library, self._lead)
         return self.players[bus]
 
     @property
@@ -76,7 +76,7 @@ class Director:
 
     def silence(self, bus: str) -> None:
         """Stop a bus's music at once, and forget it."""
-        self.governors.pop(bus, None)
+        self.active_states.pop(bus, None)
         if player := self.players.pop(bus, None):
             player.release()
             for deck in player.decks:
@@ -97,7 +97,7 @@ class Director:
         with self._engine.sounds.batch():
             world.having(MusicState).refresh()
             self.direct(world, wait=True)
-        for bus, (home, member) in self.governors.items():
+        for bus, (home, member) in self.active_states.items():
             player = self.players[bus]
             if home is world and member.entity == entity and player.decks:
                 return (player.current or player.decks[0]).stems[0]
@@ -105,13 +105,13 @@ class Director:
 
     def preload(self, state: MusicState) -> None:
         """Load the track that a state asks for, or every track of its playlist."""
-        sounds, wish = self._engine.sounds, self.repertoire.wish_of(state)
-        if wish is None or wish.programme is None:
+        sounds, request = self._engine.sounds, self.library.request_of(state)
+        if request is None or request.programme is None:
             return
-        playlist = self.repertoire.playlist(wish.programme)
-        for name in playlist.tracks if playlist else [wish.programme]:
+        playlist = self.library.playlist(request.programme)
+        for name in playlist.tracks if playlist else [request.programme]:
             with suppress(AudioError):
-                track = self.repertoire.track(name)
+                track = self.library.track(name)
                 files = [stem.file for stem in track.layers() if stem.file not in sounds.cues.by_name]
                 if files:
                     fetch_stems(sounds, track, files, wait=True)
@@ -129,13 +129,13 @@ class Director:
             if deck is not self._told.get(bus):
                 self._told[bus] = deck
                 events.append(TrackChanged(deck.entry.track if deck else None, bus))
-            for deck, until in player.reigns():
+            for deck, until in player.spans():
                 if deck.tempo and deck.begins <= heard:
                     self._announce_beats(deck, bus, min(heard, until, deck.ends))
-            if not (player.decks or player.change or bus in self.governors):
+            if not (player.decks or player.change or bus in self.active_states):
                 del self.players[bus]
 
-    def _announce_beats(self, deck: Deck, bus: str, until: float) -> None:
+    def _announce_beats(self, deck: TrackInstance, bus: str, until: float) -> None:
         assert deck.tempo
         events, reached = self._engine.sounds.events, deck.elapsed_at(until)
         beats = deck.beats_from(max(deck.announced, reached - _OLDEST_BEAT_SECONDS))

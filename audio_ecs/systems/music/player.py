@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from audio_ecs.components.music import MusicState, Sync, Track
 from audio_ecs.components.source import AudioSource
 from audio_ecs.errors import AudioError
-from audio_ecs.systems.events import EndReason
-from audio_ecs.systems.music.deck import ON_THE_BEAT, Deck, fetch_stems
-from audio_ecs.systems.music.repertoire import Bookmark, Change, Entry, Repertoire
+from audio_ecs.systems.music.library import Bookmark, Change, Entry, MusicLibrary
 from audio_ecs.systems.music.stingers import Stingers
-from audio_ecs.systems.sounds import Sounds
+from audio_ecs.systems.music.track_instance import ON_THE_BEAT, TrackInstance, fetch_stems
+from audio_ecs.systems.sounds.events import EndReason
+from audio_ecs.systems.sounds.registry import Sounds
 
 _LINED_UP_SECONDS = 4.0
 """Joins this far ahead are in the mixer's hands, so that a stall can't delay them."""
@@ -30,23 +30,23 @@ class _Loading(Exception):
 class Player:
     """`decks` are in the order in which they begin. `lead` is the seconds of notice that the mixer needs."""
 
-    def __init__(self, sounds: Sounds, repertoire: Repertoire, lead: float) -> None:
-        self._sounds, self._repertoire, self._lead = sounds, repertoire, lead
+    def __init__(self, sounds: Sounds, library: MusicLibrary, lead: float) -> None:
+        self._sounds, self._library, self._lead = sounds, library, lead
         self.state, self.entity = MusicState(), 0
         self.programme: str | None = None
         self.seed = 0
         self.change: Change | None = None
-        self.decks: list[Deck] = []
+        self.decks: list[TrackInstance] = []
         self.stingers = Stingers(sounds, self.time_for)
         self._unplayable: Entry | None = None
         self.last_error: str | None = None
         self._failures = 0
         self._picks: dict[tuple[int, str], str] = {}
-        self._synced: tuple[Change, Deck, float] | None = None
+        self._synced: tuple[Change, TrackInstance, float] | None = None
         """The last change, if it was timed by a deck, and that deck's `elapsed` at which it falls."""
 
     @property
-    def current(self) -> Deck | None:
+    def current(self) -> TrackInstance | None:
         """The latest deck that the mixer has begun."""
         return next((deck for deck in reversed(self.decks) if deck.begun), None)
 
@@ -74,22 +74,22 @@ class Player:
     def follow(self, state: MusicState, entity: int, bookmark: Bookmark | None, is_new: bool) -> None:
         """A state that `is_new` to this bus is heard, whatever stopped or paused the music before it."""
         self.state, self.entity = state, entity
-        wish = self._repertoire.wish_of(state)
-        if is_new and wish and wish.programme == self.programme:
+        request = self._library.request_of(state)
+        if is_new and request and request.programme == self.programme:
             if self.change or any(d.entry.programme == self.programme and d.live_runs() for d in self.decks):
                 for deck in self.decks:
                     deck.lift_pauses()
             else:
                 self.programme = None
-        if wish and wish.programme != self.programme:
-            self.programme, entry, offset = wish.programme, None, 0.0
-            if bookmark and bookmark.entry.programme == wish.programme:
+        if request and request.programme != self.programme:
+            self.programme, entry, offset = request.programme, None, 0.0
+            if bookmark and bookmark.entry.programme == request.programme:
                 entry, offset, self.seed = bookmark
-            elif wish.programme:
-                if self._repertoire.playlist(wish.programme) and not self._adoptable(Entry(wish.programme, "")):
+            elif request.programme:
+                if self._library.playlist(request.programme) and not self._adoptable(Entry(request.programme, "")):
                     self.seed = int(self._sounds.random.integers(2**53))
-                entry = self._repertoire.entry_at(wish.programme, 0, self.seed)
-            self.change, self._failures = Change(entry, wish.crossfade, wish.sync, offset), 0
+                entry = self._library.entry_at(request.programme, 0, self.seed)
+            self.change, self._failures = Change(entry, request.crossfade, request.sync, offset), 0
         elif self.programme:
             self._follow_edits()
         for deck in self.decks:
@@ -100,7 +100,7 @@ class Player:
     def take_in_edits(self) -> None:
         """Apply the writes to the state and to the track that is playing, but start no other."""
         self.observe()
-        if self.programme and (wish := self._repertoire.wish_of(self.state)) and wish.programme == self.programme:
+        if self.programme and (request := self._library.request_of(self.state)) and request.programme == self.programme:
             self._follow_edits()
         for deck in self.decks:
             deck.follow_state()
@@ -110,7 +110,7 @@ class Player:
         if self.programme:
             self.programme, self.change = None, Change(None, self.state.crossfade)
 
-    def is_led_by(self, deck: Deck) -> bool:
+    def is_led_by(self, deck: TrackInstance) -> bool:
         self.observe()
         return not deck.over and deck is (self.current or next(iter(self.decks), None))
 
@@ -135,13 +135,13 @@ class Player:
         # Until a transition begins, the current deck belongs to the programme before.
         own = [deck for deck in self.decks if deck.entry.programme == self.programme]
         deck = next((deck for deck in reversed(own) if deck.begun or deck.overlap is None), None)
-        playlist = self._repertoire.playlist(self.programme)
+        playlist = self._library.playlist(self.programme)
         entry = self.change.entry if self.change else deck and deck.entry
         if entry is None and self.programme and not steps:
-            entry = self._repertoire.entry_at(self.programme, 0, self.seed)
+            entry = self._library.entry_at(self.programme, 0, self.seed)
         if entry and self.programme:
             if playlist:
-                entry = self._repertoire.entry_at(self.programme, entry.step + steps, self.seed)
+                entry = self._library.entry_at(self.programme, entry.step + steps, self.seed)
             elif steps:
                 return
             self.change = Change(entry, playlist.crossfade if playlist else 0.0, afresh=True)
@@ -160,7 +160,7 @@ class Player:
             pass
         self.stingers.retime(self.soonest)
 
-    def replay(self, deck: Deck) -> None:
+    def replay(self, deck: TrackInstance) -> None:
         """Start a deck that was stopped or has finished over again, unless the music has moved on."""
         self.observe()
         if deck is self.current and deck.entry.programme == self.programme and not (deck.leaving or self.change):
@@ -175,10 +175,10 @@ class Player:
         last = self.decks[-1] if self.programme and self.decks else None
         if last is None or not last.over or not self._goes_on(last):
             return None
-        entry = self._repertoire.entry_after(last.entry, self.seed)
+        entry = self._library.entry_after(last.entry, self.seed)
         return entry and Change(entry, 0.0, afresh=True)
 
-    def heard_deck(self, heard: float) -> Deck | None:
+    def heard_deck(self, heard: float) -> TrackInstance | None:
         """The current track at that time, unless it has ended or is fading to nothing."""
         if not self.decks:
             return None
@@ -188,7 +188,7 @@ class Player:
     def beat_times(self, bars: bool) -> Iterator[float]:
         """Of each beat or bar that can still be met, across the transitions that are scheduled."""
         after = self.soonest
-        for deck, until in self.reigns():
+        for deck, until in self.spans():
             if deck.tempo is None or until <= after or deck.over or deck.paused:
                 continue
             since_bar = 0
@@ -199,7 +199,7 @@ class Player:
                 if not (bars and since_bar):
                     yield time
 
-    def reigns(self) -> Iterator[tuple[Deck, float]]:
+    def spans(self) -> Iterator[tuple[TrackInstance, float]]:
         """Each deck, and the time at which the next takes over its beat."""
         takeovers = [deck.begins - 0.001 for deck in self.decks[1:]]
         return zip(self.decks, [*takeovers, math.inf], strict=False)
@@ -213,12 +213,12 @@ class Player:
             end = next(self.beat_times(bars=sync is Sync.BAR), end if deck.tempo else soonest)
         return min(end, soonest + _FARTHEST_SECONDS)
 
-    def _hand_over(self, deck: Deck) -> None:
+    def _hand_over(self, deck: TrackInstance) -> None:
         deck.state = self.state
         for stem in deck.stems:
             stem.entity = self.entity
 
-    def _adoptable(self, entry: Entry) -> Deck | None:
+    def _adoptable(self, entry: Entry) -> TrackInstance | None:
         for deck in reversed(self.decks):
             same = deck.entry.programme == entry.programme or deck.entry.track == entry.track
             if same and deck.begun and not (deck.over or deck.halted):
@@ -257,12 +257,12 @@ class Player:
         elif deck:
             self._start(deck, time, change.crossfade, change.offset, joins and not change.offset)
 
-    def _prepare(self, entry: Entry, wait: bool) -> Deck | None:
+    def _prepare(self, entry: Entry, wait: bool) -> TrackInstance | None:
         """None if it can't be played, which is reported."""
         sounds, state = self._sounds, self.state
         try:
             sounds.buses.node(state.bus)
-            track, loops = self._repertoire.track(entry.track), self._repertoire.loops(entry, state.loop)
+            track, loops = self._library.track(entry.track), self._library.loops(entry, state.loop)
             clips = fetch_stems(sounds, track, self._files_of(track), wait)
         except AudioError as error:
             self._picks = {}
@@ -273,8 +273,8 @@ class Player:
             return None
         if clips is None:
             raise _Loading
-        deck, self._failures, self._picks = Deck(sounds, self, entry, track, loops), 0, {}
-        deck.clips, deck.programme, self.last_error = clips, self._repertoire.piece(entry.programme), None
+        deck, self._failures, self._picks = TrackInstance(sounds, self, entry, track, loops), 0, {}
+        deck.clips, deck.programme, self.last_error = clips, self._library.piece(entry.programme), None
         for layer, gain in zip(track.layers(), deck.gains(), strict=True):
             source = AudioSource(layer.file, volume=gain, loop=loops, paused=state.paused, bus=state.bus, spatial=False)
             deck.add_stem(source, self.entity)
@@ -287,12 +287,12 @@ class Player:
         return list(self._picks.values())
 
     def _after_failure(self, entry: Entry) -> Entry | None:
-        playlist, self._failures = self._repertoire.playlist(entry.programme), self._failures + 1
+        playlist, self._failures = self._library.playlist(entry.programme), self._failures + 1
         if playlist and self._failures < 2 * len(playlist.tracks):
-            return self._repertoire.entry_after(entry, self.seed)
+            return self._library.entry_after(entry, self.seed)
         return None
 
-    def _start(self, deck: Deck, time: float, fade_in: float, offset: float, joins: bool) -> None:
+    def _start(self, deck: TrackInstance, time: float, fade_in: float, offset: float, joins: bool) -> None:
         for stem in deck.stems:
             stem.source.fade_in = fade_in
         deck.start(time, offset, joins)
@@ -331,7 +331,7 @@ class Player:
                     self._cancel_waiting(keep_change=True)
                     return
 
-    def _goes_on(self, deck: Deck) -> bool:
+    def _goes_on(self, deck: TrackInstance) -> bool:
         return deck.entry.programme == self.programme and not (deck.halted or deck.leaving)
 
     def _line_up_next(self, wait: bool) -> bool:
@@ -344,13 +344,13 @@ class Player:
         if self._unplayable:
             entry = self._after_failure(self._unplayable)
         else:
-            entry = self._repertoire.entry_after(last.entry, self.seed)
+            entry = self._library.entry_after(last.entry, self.seed)
         if entry is None:
             return False
         deck = self._prepare(entry, wait)
         self._unplayable = None if deck else entry
         if deck:
-            playlist, left = self._repertoire.playlist(self.programme), last.ends - soonest
+            playlist, left = self._library.playlist(self.programme), last.ends - soonest
             longest = max(0.0, min(last.clip.duration / 2, deck.clips[0][1].duration / 2, left))
             deck.overlap = overlap = min(playlist.crossfade, longest) if playlist else 0.0
             if overlap:
@@ -360,13 +360,13 @@ class Player:
 
     def _follow_edits(self) -> None:
         """Every field of a track or playlist is live."""
-        deck, repertoire = self.current, self._repertoire
+        deck, library = self.current, self._library
         if deck is None or deck.over or deck.halted or deck.entry.programme != self.programme or self.change:
             return
-        track = repertoire.piece(deck.entry.track)
+        track = library.piece(deck.entry.track)
         if not isinstance(track, Track) or any(not d.begun and d.overlap is None for d in self.decks):
             return
-        programme, loops = repertoire.piece(deck.entry.programme), repertoire.loops(deck.entry, self.state.loop)
+        programme, loops = library.piece(deck.entry.programme), library.loops(deck.entry, self.state.loop)
         if loops == deck.loops and programme is deck.programme and track is deck.track:
             return
         deck.programme, self._unplayable = programme, None

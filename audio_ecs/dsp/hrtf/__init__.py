@@ -1,0 +1,1 @@
+"""Binaural sound for headphones: head-related transfer functions, and rendering voices through them."""

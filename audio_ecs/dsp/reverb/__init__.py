@@ -1,0 +1,1 @@
+"""The algorithmic reverb."""

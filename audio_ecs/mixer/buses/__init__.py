@@ -1,0 +1,1 @@
+"""The tree of buses, with their effects and snapshots."""

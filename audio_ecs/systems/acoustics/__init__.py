@@ -1,0 +1,1 @@
+"""Reverb zones, walls, HRTF, and the settings of the space."""

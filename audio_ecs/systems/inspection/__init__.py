@@ -1,0 +1,1 @@
+"""Explanations and statistics, for finding out what the audio is doing."""

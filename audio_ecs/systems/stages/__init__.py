@@ -1,0 +1,1 @@
+"""The processors that make up a tick, and their order."""

@@ -1,0 +1,1 @@
+"""Reading esper: entities that come and go, their positions, and the listeners."""

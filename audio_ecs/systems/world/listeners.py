@@ -1,0 +1,83 @@
+"""Give the mixer each tick's listeners."""
+
+import struct
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from pyglm import glm
+
+from audio_ecs.components.kinds import VectorLike, is_finite
+from audio_ecs.components.spatial import AudioListener, Transform
+from audio_ecs.logs import Warnings
+from audio_ecs.native.structs import Table
+from audio_ecs.spatial.motion import Motion
+from audio_ecs.spatial.placing import place_listeners
+from audio_ecs.spatial.pool import SoundPool
+from audio_ecs.spatial.rows import Listener, Pose
+from audio_ecs.systems.world.membership import Membership
+from audio_ecs.systems.world.positions import NOWHERE, Poses
+
+Camera: TypeAlias = Callable[[], Transform | VectorLike]
+"""Gives a listener's pose, or just its position."""
+
+_AT_ORIGIN = Transform()
+_write_pose = struct.Struct("12s16s12s?").pack_into  # the fields of `Pose`, from glm's own bytes
+
+
+class Listeners:
+    def __init__(self, pool: SoundPool, poses: Poses, warnings: Warnings) -> None:
+        self._pool, self._poses, self._warnings = pool, poses, warnings
+        self.camera: Camera | None = None
+        self.poses: list[tuple[glm.vec3, glm.quat]] = []
+        self._keys: list[object] = []
+        self._pose_fields: list[Pose] = []
+        self._restored: dict[object, Motion] = {}
+
+    def gather(self, members: Membership[AudioListener], seconds: float) -> None:
+        ears: list[tuple[object, Any, glm.vec3 | None]] = [
+            (member, member.anchor, member.component.velocity) for member in members if member.component.active
+        ]
+        if self.camera is not None:
+            ears.append((self.camera, self._camera_pose(self.camera), None))
+        keys = [key for key, _, _ in ears]
+        if keys != self._keys or self._restored:
+            self._reseat(keys)
+        read, self.poses = self._poses, []
+        for index, (_, anchor, velocity) in enumerate(ears):
+            anchor = _AT_ORIGIN if anchor is None else anchor
+            position, rotation = read.position(anchor), read.rotation(anchor)
+            pose, given = self._pose_fields[index], position if velocity is None else velocity
+            if not is_finite(position):
+                self._warnings.once("a listener's position is not finite, so it stays where it was")
+                position = glm.vec3(pose.position.x, pose.position.y, pose.position.z)
+            _write_pose(pose, 0, position.to_bytes(), rotation.to_bytes(), given.to_bytes(), velocity is not None)
+            self.poses.append((position, rotation))
+        place_listeners.run(self._pool.state, seconds)
+
+    def motions(self) -> dict[object, Motion]:
+        """By member, or by camera."""
+        seated = {key: self._pool.state.listeners[index].motion for index, key in enumerate(self._keys)}
+        return seated | self._restored
+
+    def restore(self, key: object, motion: Motion) -> None:
+        self._restored[key] = motion
+
+    def _camera_pose(self, camera: Camera) -> Transform:
+        try:
+            pose = camera()
+            return pose if isinstance(pose, Transform) else Transform(pose)
+        except Exception as error:
+            self._warnings.once(f"the listener's pose can't be read: {error!r}")
+            return Transform(NOWHERE)
+
+    def _reseat(self, keys: list[object]) -> None:
+        """Those that stay keep their history of motion."""
+        old, table = self._pool.state.listeners, Table(Listener, len(keys))
+        for index, key in enumerate(keys):
+            if key in self._keys:
+                table[index] = old[self._keys.index(key)]
+            if key in self._restored:
+                table[index].motion = self._restored[key]
+        self._restored = {}
+        self._pool.state.listeners, self._pool.state.listener_count, self._keys = table, len(keys), keys
+        self._pose_fields = [listener.pose for listener in table]

@@ -1,0 +1,1 @@
+"""`audio-ecs demo`."""

@@ -1,0 +1,1 @@
+"""What the tests share: signals and files to play, measures, a private sound server and random games."""
