@@ -52,7 +52,6 @@ from audio_ecs.output.device import DeviceOutput
 from audio_ecs.output.offline import OfflineOutput
 from audio_ecs.systems.acoustics.queries import Acoustics, BinauralCues, Occlusion
 from audio_ecs.systems.audio_system import AudioSystem
-from audio_ecs.systems.footsteps import Walkers
 from audio_ecs.systems.inspection.explanation import Explanation
 from audio_ecs.systems.inspection.stats import Stats
 from audio_ecs.systems.music.controls import Music
@@ -62,14 +61,14 @@ from audio_ecs.systems.sounds.events import (
     Bar,
     Beat,
     DeviceChanged,
-    EndReason,
     Foot,
     Footfall,
     Footstep,
     SoundEnded,
     TrackChanged,
 )
-from audio_ecs.systems.sounds.sound import Sound
+from audio_ecs.systems.sounds.footsteps import Walkers
+from audio_ecs.systems.sounds.sound import EndReason, Sound
 from audio_ecs.systems.world.positions import PositionFrom
 
 # Scenes are slow to import, and a game's first sound doesn't need them.

@@ -20,6 +20,8 @@ class Timing:
 
 
 def _duration(seconds: float) -> str:
+    if seconds < 5e-7:
+        return f"{seconds * 1e9:.0f} ns"
     return f"{seconds * 1e6:.1f} µs" if seconds < 1e-3 else f"{seconds * 1e3:.2f} ms"
 
 

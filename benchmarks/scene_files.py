@@ -51,7 +51,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         save, load, dump, parse = _measure(10_000, Path(folder, "save.json"), 7)
         report_within("Save 10,000 sources, against `json.dumps`", save, dump, 5)
-        report_within("Load them, against `json.loads`", load, parse, 5)
+        report_within("Load them, against `json.loads`", load, parse, 4)
         report_within("Both", _both(save, load), _both(dump, parse), 5)
         large = _measure(100_000, Path(folder, "save.json"), 2)
         report_within("Both for 100,000, against 10,000", _both(*large[:2]), _both(save, load), 12)

@@ -70,8 +70,8 @@ class Side:
 
 
 class Ours(Side):
-    def __init__(self, scene: Scene) -> None:
-        self.audio = AudioSystem(OfflineOutput(), max_voices=scene.voices or scene.emitters, hrtf=scene.hrtf)
+    def __init__(self, scene: Scene, **options: Any) -> None:
+        self.audio = AudioSystem(OfflineOutput(), max_voices=scene.voices or scene.emitters, hrtf=scene.hrtf, **options)
         self.audio.settings.doppler_scale = float(scene.pitched)
         super().__init__(scene)
         esper.create_entity(Transform(), AudioListener())

@@ -4,6 +4,8 @@ import ctypes
 import threading
 import weakref
 from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 
@@ -28,6 +30,23 @@ _SEAM_GUARD = 48  # frames past the loop's ends that interpolation may read
 _ONE_PAGE = 40
 
 
+@dataclass(frozen=True)
+class Looped:
+    """A clip with other loop points than its own."""
+
+    name: str
+    start: float | None
+    end: float | None
+
+
+ClipKey: TypeAlias = str | tuple[str, ...] | Looped
+"""A clip's name, or what is made from clips: a tuple plays them without gaps."""
+
+
+def names_in(key: ClipKey) -> tuple[str, ...]:
+    return (key,) if isinstance(key, str) else (key.name,) if isinstance(key, Looped) else key
+
+
 class Clip:
     """Loaded audio. It can stand wherever its name can.
 
@@ -38,6 +57,7 @@ class Clip:
     """
 
     stamp: object = None  # of its file, as it was read
+    last_used = 0
 
     def __init__(self, name: str, reader: Reader, origin: ClipOrigin, mixer_rate: int, mixer_lock: MixerLock) -> None:
         self.name, self.origin, self.format = name, origin, reader.format

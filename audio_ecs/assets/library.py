@@ -4,14 +4,15 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from threading import RLock
 from typing import TypeAlias
 
 from numpy.typing import ArrayLike
 
-from audio_ecs.assets.clip import Clip, StreamedData
+from audio_ecs.assets.budget import Budget
+from audio_ecs.assets.clip import Clip, ClipKey, Looped, StreamedData, names_in
 from audio_ecs.assets.decoding.decode import open_reader
 from audio_ecs.assets.procedural import synthesize
 from audio_ecs.assets.reader import Reader
@@ -21,26 +22,13 @@ from audio_ecs.components.base import checked
 from audio_ecs.components.clips import ClipOrigin
 from audio_ecs.components.kinds import FileOrName, Part, PathOrName, Whole, portable_name
 from audio_ecs.components.recipe import Recipe, Synth
-from audio_ecs.errors import AudioValueError, ClipError, suggestion
+from audio_ecs.errors import AudioValueError, ClipError, Speller, suggestion
 from audio_ecs.mixer.renderer import Renderer
 
-
-@dataclass(frozen=True)
-class Looped:
-    """A clip with other loop points than its own."""
-
-    name: str
-    start: float | None
-    end: float | None
-
-
-ClipKey: TypeAlias = str | tuple[str, ...] | Looped
-"""A clip's name, or what is made from clips: a tuple plays them without gaps."""
 Opener: TypeAlias = Callable[[], Reader]
 
 AUDIO_SUFFIXES = {".wav", ".ogg", ".oga", ".mp3", ".flac", ".aif", ".aiff", ".opus", ".m4a", ".aac", ".webm"}
 _SYNTH_RATE = 48_000
-_DERIVED_KEPT = 40
 
 
 def _name(label: str, value: PathOrName) -> str:
@@ -62,7 +50,20 @@ class ClipLibrary:
         self._loading: dict[ClipKey, Future[Clip]] = {}
         self.damaged: set[str] = set()
         """Files that are there, but couldn't be loaded when last tried."""
-        self._workers = ThreadPoolExecutor(os.cpu_count(), "audio_ecs loader")
+        self._budget = Budget()
+        self._speller: Speller | None = None
+        self._pools: dict[int, ThreadPoolExecutor] = {}
+
+    @property
+    def budget_bytes(self) -> int:
+        """Beyond this much memory, clips that were loaded only because something named them go, least recently used
+        first. Those that play, belong to a cue, or were loaded by the game stay.
+        """
+        return self._budget.limit_bytes
+
+    @budget_bytes.setter
+    def budget_bytes(self, size: int) -> None:
+        self._budget.limit_bytes, self._budget.needs_check = checked("budget_bytes", Whole(0, 2**62), size), True
 
     def load(
         self,
@@ -87,6 +88,7 @@ class ClipLibrary:
         name = origin.file if name is None else _name("name", name)
         known = self._clips.get(name)
         if known and origin in (known.origin, ClipOrigin(file=known.origin.file)):
+            self._budget.add(name, known, evictable=False)
             return known
         return self.keep(self.build(name, origin))
 
@@ -126,6 +128,8 @@ class ClipLibrary:
             self.keep(clip)
         if errors:
             raise ClipError("\n".join(errors))
+        for name in names:
+            self._budget.add(name, self._clips[name], evictable=False)
         return [self._clips[name] for name in names]
 
     def unload(self, name: PathOrName) -> None:
@@ -133,9 +137,8 @@ class ClipLibrary:
         name = _name("name", name)
         with self._lock:
             self._on_unload(name)
-            for key, clip in (self._clips | self._derived).items():
-                if name in names_in(key) and isinstance(clip.data, StreamedData):
-                    self.feeder.remove(clip.data)
+            for key in [name, *(key for key in self._derived if name in names_in(key))]:
+                self._drop(key)
             self._forget(name)
 
     def __getitem__(self, name: PathOrName) -> Clip:
@@ -196,18 +199,17 @@ class ClipLibrary:
         errors = [str(future.exception()) for future in futures if isinstance(future.exception(), ClipError)]
         return [future.result() for future in futures if not isinstance(future.exception(), ClipError)], errors
 
-    def keep(self, clip: Clip, key: ClipKey | None = None) -> Clip:
+    def keep(self, clip: Clip, key: ClipKey | None = None, evictable: bool = False) -> Clip:
         with self._lock:
             if key is not None and not isinstance(key, str):
                 self._derived[key] = clip
-                if len(self._derived) > _DERIVED_KEPT:
-                    del self._derived[next(iter(self._derived))]
             else:
                 in_memory = self._in_memory.get(clip.name) if clip.origin.in_memory else None
                 self._forget(clip.name)
                 self._clips[clip.name] = clip
                 if in_memory:
                     self._in_memory[clip.name] = in_memory
+            self._budget.add(key or clip.name, clip, evictable)
             if isinstance(clip.data, StreamedData):
                 self.feeder.add(clip.data)
         return clip
@@ -216,15 +218,16 @@ class ClipLibrary:
         """The clip, loaded now if `wait`. Otherwise it loads on another thread, and is None until it has."""
         clip = self._clips.get(key) if isinstance(key, str) else self._derived.get(key)
         if clip is not None:
+            clip.last_used = self._budget.next_use()
             return clip
         future = self._loading.get(key)
         if future is None:
             if wait:
-                return self.keep(self._builder(key)(), key)
+                return self.keep(self._builder(key)(), key, evictable=True)
             future = self._loading[key] = self._workers.submit(self._builder(key))
         if not (wait or future.done()):
             return None
-        clip = self.keep(future.result(), key)
+        clip = self.keep(future.result(), key, evictable=True)
         self._loading.pop(key, None)
         return clip
 
@@ -236,6 +239,21 @@ class ClipLibrary:
                 with suppress(ClipError):
                     self.fetch(key, wait)
         self.forget_failures()
+
+    @property
+    def may_have_excess(self) -> bool:
+        return self._budget.needs_check
+
+    def is_pinned(self, name: str) -> bool:
+        return name in self._clips and name not in self._budget.evictable
+
+    def note_idle(self, clip: Clip | None) -> None:
+        """Its last sound has ended."""
+        if clip:
+            self._budget.note_use(clip)
+
+    def evict(self, names_in_use: Callable[[], set[str]]) -> None:
+        self._budget.evict(names_in_use, self._drop)
 
     def forget_failures(self) -> None:
         """Let files that failed to load be tried again."""
@@ -252,10 +270,28 @@ class ClipLibrary:
         self._in_memory[name] = opener
         return clip
 
+    @property
+    def _workers(self) -> ThreadPoolExecutor:
+        """A forked process has none of its parent's threads."""
+        if (process := os.getpid()) not in self._pools:
+            self._pools[process] = ThreadPoolExecutor(os.cpu_count(), "audio_ecs loader")
+        return self._pools[process]
+
+    def _drop(self, key: ClipKey) -> None:
+        """Forget a clip that nothing plays, and close its file."""
+        clip = self._clips.pop(key, None) if isinstance(key, str) else self._derived.pop(key, None)
+        self._budget.remove(key)
+        if clip and isinstance(clip.data, StreamedData):
+            self.feeder.remove(clip.data)
+
     def _forget(self, name: str) -> None:
         self._clips.pop(name, None)
         self._in_memory.pop(name, None)
-        self._derived = {key: clip for key, clip in self._derived.items() if name not in names_in(key)}
+        self._budget.remove(name)
+        self._speller = None
+        for key in [key for key in self._derived if name in names_in(key)]:
+            del self._derived[key]
+            self._budget.remove(key)
         self._loading = {key: future for key, future in self._loading.items() if name not in names_in(key)}
 
     def _opener(self, name: str, origin: ClipOrigin) -> Opener:
@@ -272,7 +308,8 @@ class ClipLibrary:
         try:
             return self.build(name, origin)
         except ClipError as error:
-            hint = "" if self.exists(name) else suggestion(name, [*self._clips, *Synth], or_all=False)
+            speller = self._speller = self._speller or Speller([*self._clips, *Synth])
+            hint = "" if self.exists(name) else speller.suggest(name)
             raise ClipError(f"{error}{hint}") from None
 
     def _builder(self, key: ClipKey) -> Callable[[], Clip]:
@@ -295,10 +332,6 @@ def file_stamp(path: Path) -> object:
     except (OSError, ValueError):
         return None
     return status.st_mtime_ns, status.st_size
-
-
-def names_in(key: ClipKey) -> tuple[str, ...]:
-    return (key,) if isinstance(key, str) else (key.name,) if isinstance(key, Looped) else key
 
 
 def _join(openers: Iterable[Opener]) -> Reader:

@@ -52,12 +52,15 @@ class StreamFeeder:
             missing += [(urgency, stream, page) for urgency, page in enumerate(pages) if stream.lacks(page)][:1]
         if not missing:
             return False
-        _, stream, page = min(missing, key=lambda need: need[0])
-        try:
-            stream.decode(page)
-        except ClipError as error:
-            stream.error = error
-        stream.keep_only(needed[stream])
+        soonest = min(urgency for urgency, _, _ in missing)
+        for urgency, stream, page in missing:
+            if urgency == soonest and not self._closing.is_set():
+                try:
+                    stream.decode(page)
+                except ClipError as error:
+                    stream.error = error
+        for stream in {stream for _, stream, _ in missing}:
+            stream.keep_only(needed[stream])
         return True
 
     def _run(self) -> None:

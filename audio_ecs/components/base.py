@@ -1,34 +1,71 @@
-"""What every component shares: checked writes, and the one mechanism that reports them."""
+"""What every component shares: checked writes, and observers that are told of them."""
 
 import dataclasses
 import inspect
-import weakref
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar, dataclass_transform, get_args, get_type_hints
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, dataclass_transform, get_args, get_type_hints
 
-from audio_ecs.components.kinds import Kind
+from pyglm import glm
+
+from audio_ecs.components.kinds import Coordinates, Kind, is_finite
 from audio_ecs.errors import AudioError, AudioValueError, UnknownFieldError, suggestion
 
-T = TypeVar("T")
 C = TypeVar("C", bound="Component")
 
 _store = object.__setattr__
+_POSITION = Coordinates()
 
 
-class Watcher(Generic[T]):
-    """Hears writes that change the components it watches, which are of these classes.
-    They hold no reference to it.
+class Observer:
+    """Is told of each write that changes a component. If it raises an `AudioError`, the write is undone."""
 
-    `targets` maps a component's `id` to whatever `on_write` should receive with the field's name. Whoever
-    adds an entry keeps the component alive until it is removed. If `on_write` raises an `AudioError`, the write
-    is undone.
-    """
+    __slots__ = ()
+    _columns: Any = None
+    """A struct that takes the component's most written numbers directly, in place of `_on_write`."""
 
-    def __init__(self, on_write: Callable[[T, str], None], *classes: type["Component"]) -> None:
-        self.targets: dict[int, T] = {}
-        self.on_write = on_write
-        for cls in classes:
-            cls._watchers = (*(other for other in cls._watchers if other() is not None), weakref.ref(self))
+    def _on_write(self, name: str) -> None:
+        pass
+
+
+class Callback(Observer):
+    """An observer that calls a function with the field's name."""
+
+    def __init__(self, function: Callable[[str], None]) -> None:
+        self._function = function
+
+    def _on_write(self, name: str) -> None:
+        self._function(name)
+
+
+class _Several(Observer):
+    def __init__(self, *observers: Observer) -> None:
+        self.by_id = {id(observer): observer for observer in observers}
+
+    def _on_write(self, name: str) -> None:
+        for observer in list(self.by_id.values()):
+            observer._on_write(name)
+
+
+_UNOBSERVED = Observer()
+
+
+def observe(component: "Component", observer: Observer) -> None:
+    """Adding the same observer again changes nothing. A copy of the component has no observers."""
+    present = getattr(component, "_observer", _UNOBSERVED)
+    if present is _UNOBSERVED:
+        _set_observer(component, observer)
+    elif type(present) is _Several:
+        present.by_id[id(observer)] = observer
+    elif present is not observer:
+        _set_observer(component, _Several(present, observer))
+
+
+def stop_observing(component: "Component", observer: Observer) -> None:
+    present = getattr(component, "_observer", _UNOBSERVED)
+    if present is observer:
+        _set_observer(component, _UNOBSERVED)
+    elif type(present) is _Several:
+        present.by_id.pop(id(observer), None)
 
 
 def checked(label: str, kind: Kind, value: Any) -> Any:
@@ -39,12 +76,20 @@ def checked(label: str, kind: Kind, value: Any) -> Any:
         raise AudioValueError(f"{label} {problem} (got {value!r:.80})") from None
 
 
+def finite_position(label: str, value: Any) -> glm.vec3:
+    """A checked copy."""
+    position: glm.vec3 = checked(label, _POSITION, value)
+    if not is_finite(position):
+        raise AudioValueError(f"{label} must be finite (got {value!r})")
+    return glm.vec3(position) if position is value else position
+
+
 class Component:
     """The base of the library's dataclasses."""
 
+    __slots__ = ("__dict__", "__weakref__", "_observer")  # `vars` holds the fields that were set, and nothing else
     __dataclass_fields__: ClassVar[dict[str, Any]]
     kinds: ClassVar[dict[str, Kind]] = {}
-    _watchers: ClassVar[tuple["weakref.ref[Watcher[Any]]", ...]] = ()
     _checks: ClassVar[dict[str, Callable[[Any], Any]]]
     _positional: ClassVar[tuple[str, ...]]
     _required: ClassVar[tuple[str, ...]]
@@ -52,6 +97,7 @@ class Component:
 
     def __init__(self, *args: Any, **fields: Any) -> None:
         # Defaults stay on the class, so building a component costs only what was given.
+        _set_observer(self, _UNOBSERVED)
         checks = self._checks
         if len(args) == 1 and self._positional and self._positional[0] not in fields:
             fields[self._positional[0]] = args[0]
@@ -69,6 +115,13 @@ class Component:
             if name not in fields:
                 _store(self, name, factory())
         self.check_together()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self)
+
+    def __setstate__(self, fields: dict[str, Any]) -> None:
+        _set_observer(self, _UNOBSERVED)
+        vars(self).update(fields)
 
     def _name_arguments(self, args: tuple[Any, ...], fields: dict[str, Any]) -> None:
         names = self._positional
@@ -107,42 +160,41 @@ class Component:
                 value = self._checks[name](value)
             except (KeyError, ValueError):
                 value = self.check_field(name, value)
-            if not self._watchers:
+            observer = getattr(self, "_observer", _UNOBSERVED)  # a game's subclass may have its own constructor
+            if observer is _UNOBSERVED:
                 _store(self, name, value)
                 return
             previous = getattr(self, name, None)
             _store(self, name, value)
-            if previous is value or (type(value) in (float, int, str) and previous == value):
-                return
-            for reference in self._watchers:
-                watcher = reference()
-                if watcher is not None and (target := watcher.targets.get(id(self))) is not None:
-                    try:
-                        watcher.on_write(target, name)
-                    except AudioError:
-                        _store(self, name, previous)
-                        raise
+            if not (previous is value or (type(value) in (float, int, str) and previous == value)):
+                try:
+                    observer._on_write(name)
+                except AudioError:
+                    _store(self, name, previous)
+                    raise
+
+
+_set_observer = vars(Component)["_observer"].__set__
 
 
 class Tunable(Component):
     """A part of the set-up, which a game may keep as a constant or go on writing to. Loading must tell which."""
 
+    __slots__ = ("_written_to",)
+
     @property
     def was_written_to(self) -> bool:
-        return id(self) in _written_to
+        return hasattr(self, "_written_to")
 
     if not TYPE_CHECKING:
 
         def __setattr__(self, name, value):
             super().__setattr__(name, value)
-            if id(self) not in _written_to:
-                _written_to[id(self)] = self
+            _store(self, "_written_to", True)
 
-
-_written_to: weakref.WeakValueDictionary[int, Tunable] = weakref.WeakValueDictionary()
 
 write_quietly: Callable[[Component, str, Any], None] = _store
-"""Store a value that the engine already knows of."""
+"""Store a value that the engine already knows of, without checking it or telling observers."""
 
 
 @dataclass_transform(field_specifiers=(dataclasses.field,))

@@ -122,6 +122,8 @@ class Coordinates(Kind):
         if type(value) is glm.vec3:
             return value
         try:
+            if type(value) is tuple and len(value) == 3 and type(value[2]) is float:
+                return glm.vec3(*value)
             if not isinstance(value, (str, bytes)) and 2 <= len(value) <= 3:
                 return glm.vec3(float(value[0]), float(value[1]), float(value[2]) if len(value) == 3 else 0.0)
         except (TypeError, ValueError, KeyError, OverflowError):

@@ -7,10 +7,17 @@ from audio_ecs.components.base import Component, component
 from audio_ecs.components.bus import Bus, Snapshot
 from audio_ecs.components.clips import ClipOrigin
 from audio_ecs.components.cue import Cue
+from audio_ecs.components.footsteps import Footsteps
 from audio_ecs.components.kinds import ListOf, MapOf, Maybe, Part, Text, fresh
-from audio_ecs.components.music import Piece
+from audio_ecs.components.music import MusicState, Piece
+from audio_ecs.components.occluder import AudioOccluder
+from audio_ecs.components.reverb import ReverbZone
 from audio_ecs.components.settings import VOICE_LIMIT, Settings
+from audio_ecs.components.source import AudioSource
 from audio_ecs.components.spaces import Space
+from audio_ecs.components.spatial import AudioListener
+
+AUDIO_COMPONENTS = (AudioListener, AudioSource, MusicState, Footsteps, ReverbZone, AudioOccluder)
 
 
 @component

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import KW_ONLY
 from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated, TypeAlias
+from typing import TYPE_CHECKING, Annotated, TypeAlias, TypedDict
 
 from audio_ecs.components.base import Component, component
 from audio_ecs.components.kinds import (
@@ -20,6 +20,7 @@ from audio_ecs.components.kinds import (
     Seconds,
     Switch,
     Text,
+    VectorLike,
     Volume,
     Whole,
     unset,
@@ -123,6 +124,58 @@ class AudioSource(Component):
     def check_together(self) -> None:
         if self.min_distance is not None:
             check_range(self, self.min_distance, self.max_distance)
+
+    if not TYPE_CHECKING:
+
+        def __setattr__(self, name, value):
+            """Games write these two on every source in every frame, so a plainly valid number takes a short cut."""
+            try:
+                if name == "volume":
+                    if type(value) is float and 0.0 <= value <= 1000.0 and (row := self._observer._columns) is not None:
+                        row.volume = self.__dict__[name] = value
+                        return
+                elif name == "pitch":  # noqa: SIM102
+                    if type(value) is float and 0.0 <= value <= 64.0 and (row := self._observer._columns) is not None:
+                        row.pitch = self.__dict__[name] = value
+                        return
+            except AttributeError:
+                pass
+            super().__setattr__(name, value)
+
+
+class SourceFields(TypedDict, total=False):
+    """The fields of `AudioSource` as keyword arguments, so that an editor can complete those of `audio.play`."""
+
+    volume: float
+    pitch: float
+    loop: bool
+    playing: bool
+    paused: bool
+    spatial: bool
+    bus: str
+    priority: int
+    min_distance: float | None
+    max_distance: float | None
+    falloff: Falloff | str
+    rolloff: float
+    doppler: float
+    fade_in: float
+    fade_out: float
+    delay: float
+    start_at: float | None
+    start_offset: float
+    random_start: bool
+    pan: float
+    offset: VectorLike | None
+    velocity: VectorLike | None
+    direction: VectorLike | None
+    cone_inner: float
+    cone_outer: float
+    cone_outer_volume: float
+    low_pass_hz: float | None
+    reverb_send: float | None
+    switch: str | None
+    on_finish: OnFinish | str
 
 
 def check_range(owner: Component, near: float | None, far: float | None) -> None:

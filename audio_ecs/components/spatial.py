@@ -1,5 +1,7 @@
 """Where things are, and who listens."""
 
+from typing import TYPE_CHECKING
+
 from pyglm import glm
 
 from audio_ecs.components.base import Component, component
@@ -12,6 +14,17 @@ class Transform(Component):
 
     position: Vector = fresh(glm.vec3)
     rotation: Rotation = fresh(glm.quat)
+
+    if not TYPE_CHECKING:
+
+        def __setattr__(self, name, value):
+            """`position += step` edits the vector in place and then assigns it, which leaves nothing to do."""
+            try:
+                if value is self.position and name == "position":
+                    return
+            except AttributeError:  # a subclass's constructor has yet to set it
+                pass
+            super().__setattr__(name, value)
 
 
 @component

@@ -162,12 +162,12 @@ def mix_block(mixer: MixerState, frames: int) -> None:
 
 
 @entry
-def reroute(mixer: MixerState, routing: Routing, glide: int) -> None:
-    """Replace the routing. New gains take `glide` frames, or none on a bus that is silent."""
+def reroute(mixer: MixerState, routing: Routing) -> None:
+    """Replace the routing. New gains glide, except on a bus that is silent."""
     enter(mixer.mixer_lock)
     for index in routing.order:
         bus, settings = mixer.buses[index], routing.buses[index]
-        frames = glide if bus.in_use else 0
+        frames = mixer.glide if bus.in_use else 0
         if bus.levels.volume.target != settings.volume:
             aim(bus.levels.volume, settings.volume, settings.volume_frames or frames)
         if bus.trim.target != settings.trim:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from audio_ecs.dsp.block import DECLICK_SECONDS, MAX_BUSES, MAX_FRAMES, new_block, new_buffer
 from audio_ecs.dsp.interpolate import cubic_table, shift_table
 from audio_ecs.dsp.limiter import new_limiter
-from audio_ecs.dsp.ramp import steady
+from audio_ecs.dsp.ramp import Ramp, steady
 from audio_ecs.mixer.lock import enter, leave, new_mixer_lock
 from audio_ecs.mixer.playback import Playback
 from audio_ecs.mixer.render import mix_into, reroute
@@ -19,6 +19,8 @@ from audio_ecs.native.structs import Struct, Table
 from audio_ecs.spatial.rows import UNLIMITED_VOICES
 
 _LONGEST_TAIL_SECONDS = 1.5
+_SHORTEST_GLIDE_SECONDS = 0.008
+_LONGEST_GLIDE_SECONDS = 0.034
 
 
 def plugin(function: entry[..., None], state: Struct) -> Plugin:
@@ -66,8 +68,9 @@ class Renderer:
         self.state.voices.slots = self.voices
         self.routing = Routing()
         """A draft of what the mixer follows. `publish_routing` makes it so."""
-        self._routed: tuple[object, ...] = ()
+        self._routed: list[object] = []  # the arrays that the mixer may be reading
         self._retired: deque[tuple[int, object]] = deque()
+        self.pace(1 / 60)
 
     @property
     def time(self) -> float:
@@ -77,13 +80,23 @@ class Renderer:
         self.buses[index] = BusState(block=new_block(self.sample_rate), send=new_buffer())
         self.buses[index].levels.duck = 1.0
 
-    def publish_routing(self, glide: int) -> None:
-        reroute.run(self.state, self.routing, glide)
-        self._routed = (self.routing.buses, self.routing.order)
+    def pace(self, tick_seconds: float) -> None:
+        """Let changes take as long as a tick, so that a change in every tick makes a smooth line."""
+        seconds = min(max(tick_seconds, _SHORTEST_GLIDE_SECONDS), _LONGEST_GLIDE_SECONDS)
+        self.state.glide = round(seconds * self.sample_rate)
+
+    def is_fading(self, volume: Ramp) -> bool:
+        """Rather than gliding over one tick."""
+        return volume.frames > self.state.glide
+
+    def publish_routing(self) -> None:
+        self._routed.append((self.routing.buses, self.routing.order))
+        reroute.run(self.state, self.routing)
+        del self._routed[:-1]
 
     def make_room(self, max_voices: int) -> None:
         if slots_for(max_voices) > len(self.voices):
-            larger = Table(Voice, slots_for(max_voices))
+            self._larger = larger = Table(Voice, slots_for(max_voices))  # kept first, in case of an interrupt
             move_voices.run(self.state, Voices(slots=larger))
             self.voices = larger
 

@@ -58,6 +58,7 @@ class BusSettings(Struct):
     volume: F64  # the game's: volume and mute
     volume_frames: I64  # the length of a timed change, or 0
     trim: F64  # the player's volume, and solo
+    reverb_send: F32  # for its sounds that set none
     effects: Plugin
     ducked_by: I64  # a bus, or NOBODY
     duck_threshold: F64
@@ -108,6 +109,7 @@ class MixerState(Struct):
     stopwatch: Stopwatch
     sample_rate: F64
     declick_frames: I64
+    glide: I64  # the frames that a change takes: about a tick
     clock: I64
     starved_streams: I64
     load: F64  # the part of real time that mixing takes

@@ -2,20 +2,22 @@
 
 import gc
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 import esper
 
 from audio_ecs.components.kinds import PathOrName
 from audio_ecs.errors import AudioError, AudioValueError, SceneError, suggestion
 from audio_ecs.scenes.files import naming, read_json, write_json
-from audio_ecs.scenes.loading import Entities, Onto, apply_scene, keys_to, remember
+from audio_ecs.scenes.loading import Entities, Onto, apply_scene, keys_to
 from audio_ecs.scenes.reading import Plan, build_clips, read_scene, unknown_buses
 from audio_ecs.scenes.reloading import reconcile
 from audio_ecs.scenes.saving import capture_scene
 from audio_ecs.systems.audio_system import AudioSystem
+
+T = TypeVar("T")
 
 
 def save_scene(path: PathOrName, audio: AudioSystem, *, live: bool = True, world: str | None = None) -> None:
@@ -32,11 +34,10 @@ def save_scene(path: PathOrName, audio: AudioSystem, *, live: bool = True, world
 def scene_to_data(audio: AudioSystem, *, live: bool = True, world: str | None = None) -> dict[str, Any]:
     """As `save_scene`, to plain data for the game's own save file."""
     _require_world(world)
-    with _working_on(audio, world):
-        try:
-            return capture_scene(audio, live)
-        except AudioValueError as error:
-            raise SceneError(str(error)) from None
+    try:
+        return _work_on(audio, world, lambda: capture_scene(audio, live))
+    except AudioValueError as error:
+        raise SceneError(str(error)) from None
 
 
 def load_scene(
@@ -105,33 +106,23 @@ def load_plan(
     if onto:
         _require_world(world)
     heard = world in (None, esper.current_world)
-    with _working_on(audio, world):
-        entities = apply_scene(plan, audio, replace, onto, heard)
-        if file:
-            remember(file, entities, audio.engine.current_world())
-    return keys_to(entities, plan)
+    return keys_to(_work_on(audio, world, lambda: apply_scene(plan, audio, replace, onto, heard, file)), plan)
 
 
 def reload_plan(plan: Plan, audio: AudioSystem, file: os.PathLike[str]) -> Entities:
     plan.live = None
     with_clips(plan, audio, again=audio.clips.edited())
-    with _working_on(audio, None):
-        world = audio.engine.current_world()
-        entities = reconcile(plan, audio, world.scenes.get(os.path.abspath(file), []))
-        remember(file, entities, world)
-    return keys_to(entities, plan)
+    return keys_to(_work_on(audio, None, lambda: reconcile(plan, audio, file)), plan)
 
 
-@contextmanager
-def _working_on(audio: AudioSystem, world: str | None) -> Iterator[None]:
+def _work_on(audio: AudioSystem, world: str | None, work: Callable[[], T]) -> T:
     home = esper.current_world
     with audio.engine.lock, _without_collection():
         if audio.engine.sounds.closed:
             raise AudioError("the AudioSystem is closed, and its sounds have ended")
         esper.switch_world(world or home)
         try:
-            with audio.engine.sounds.batch():
-                yield
+            return audio.engine.sounds.in_batch(work)
         finally:
             esper.switch_world(home)
 

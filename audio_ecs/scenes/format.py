@@ -8,20 +8,16 @@ from typing import Annotated, Any, Literal, TypeAlias
 import msgspec
 from msgspec import Meta
 
-from audio_ecs.components.footsteps import Footsteps
-from audio_ecs.components.music import MusicState, Sync
-from audio_ecs.components.occluder import AudioOccluder
-from audio_ecs.components.reverb import ReverbZone
-from audio_ecs.components.scene import Setup
-from audio_ecs.components.source import AudioSource
-from audio_ecs.components.spatial import AudioListener, Transform
-from audio_ecs.systems.sounds.events import EndReason, Foot
+from audio_ecs.components.music import Sync
+from audio_ecs.components.scene import AUDIO_COMPONENTS, Setup
+from audio_ecs.components.spatial import Transform
+from audio_ecs.systems.sounds.events import Foot
+from audio_ecs.systems.sounds.sound import EndReason
 
 VERSION = 1
 MOST_BYTES = 256 << 20
 MOST_ENTITIES = 200_000
 
-AUDIO_COMPONENTS = (AudioListener, AudioSource, MusicState, Footsteps, ReverbZone, AudioOccluder)
 COMPONENTS = {kind.__name__: kind for kind in (Transform, *AUDIO_COMPONENTS)}
 
 Fields: TypeAlias = dict[str, Any]

@@ -8,20 +8,18 @@ import esper
 
 from audio_ecs.components.base import write_quietly
 from audio_ecs.components.bus import standard_buses
-from audio_ecs.components.music import MusicState
-from audio_ecs.components.scene import SceneTag, Setup
-from audio_ecs.components.source import AudioSource
+from audio_ecs.components.scene import AUDIO_COMPONENTS, SceneTag, Setup
 from audio_ecs.components.spaces import Space2D
 from audio_ecs.components.spatial import Transform
 from audio_ecs.errors import SceneError, suggestion
-from audio_ecs.scenes.format import AUDIO_COMPONENTS
 from audio_ecs.scenes.live.loading import restore_live
 from audio_ecs.scenes.plain import PLAYERS_OWN
 from audio_ecs.scenes.reading import Plan
 from audio_ecs.scenes.rewriting import Rewriter
 from audio_ecs.systems.audio_system import AudioSystem
-from audio_ecs.systems.music.track_instance import StemSound
-from audio_ecs.systems.sounds.events import EndReason
+from audio_ecs.systems.music.stem import StemSound
+from audio_ecs.systems.sounds.sound import EndReason
+from audio_ecs.systems.sounds.sources import sources_of
 from audio_ecs.systems.world.membership import entities_with, record_of
 from audio_ecs.systems.world.worlds import World
 
@@ -30,16 +28,17 @@ Entities: TypeAlias = dict[str | int, int]
 Onto: TypeAlias = Mapping[Any, int] | bool
 
 
-def apply_scene(plan: Plan, audio: AudioSystem, replace: bool, onto: Onto, heard: bool) -> list[int]:
+def apply_scene(
+    plan: Plan, audio: AudioSystem, replace: bool, onto: Onto, heard: bool, file: os.PathLike[str] | None
+) -> list[int]:
     """Returns each entity of the plan. `heard` says that this world is the one being played."""
-    targets, world = _targets(plan, onto), audio.pipeline.settle()
+    targets, world = _targets(plan, onto), audio.engine.settle()
     reused = {target: dict(record_of(target) or {}) for target in targets if target is not None}
     if replace:
         _clear_world(audio, world, reused, stop_music=heard and plan.live is not None)
     for entity in reused:
         _strip(entity, AUDIO_COMPONENTS)
-    audio.pipeline.sync.bind(world, *world.having(AudioSource).refresh())
-    world.having(MusicState).refresh()  # so that a state which is put back counts as new
+    world.poll()  # so that a component which is put back counts as new
     if replace and heard and plan.live:
         _splice(audio, world)
     for bus in audio.mixer.buses if replace and plan.live else ():
@@ -51,15 +50,13 @@ def apply_scene(plan: Plan, audio: AudioSystem, replace: bool, onto: Onto, heard
         create(saved) if target is None else _put_onto(target, saved, reused[target], audio, rewriter)
         for saved, target in zip(plan.entities, targets, strict=True)
     ]
-    gone, moved, come = world.having(AudioSource).refresh()
-    audio.pipeline.sync.bind(world, gone, moved, come, start=plan.live is None)
+    world.poll()
     if plan.live:
         ids = {saved.id: entity for saved, entity in zip(plan.entities, entities, strict=True)}
         restore_live(plan, plan.live, audio, world, ids, with_mixer=replace, heard=heard)
-        for member in come:
-            if member.component.playing and member.state.run is None:
-                audio.engine.sounds.start(member.state, at_next_tick=True)
-    world.token = None
+    sources_of(world).start_arrived()
+    if file:
+        remember(file, entities, world)
     return entities
 
 
@@ -83,7 +80,7 @@ def create(saved: Any) -> int:
 def apply_setup(plan: Plan, audio: AudioSystem, rewriter: Rewriter, keep_view: bool) -> None:
     setup: Setup = plan.setup
     for clip in plan.clips:
-        audio.clips.keep(clip)
+        audio.clips.keep(clip, evictable=not (clip.name in setup.clips or audio.clips.is_pinned(clip.name)))
     for name, cue in setup.cues.items():
         audio.cues.by_name[name] = rewriter.rewrite(audio.cues.get(name), cue)
     for name, piece in setup.music.items():
@@ -157,9 +154,9 @@ def _clear_world(audio: AudioSystem, world: World, reused: Mapping[int, object],
     for bus in list(director.players) if stop_music else ():
         if director.active_states.get(bus, (world,))[0] is world:
             director.silence(bus)
-    for run in list(sounds.runs.values()):
-        if run.sound.world in (world, None) and not isinstance(run.sound, StemSound):
-            sounds.stop_run(run, EndReason.REMOVED, 0.0)
+    for instance in list(sounds.instances.values()):
+        if instance.sound.world in (world, None) and not isinstance(instance.sound, StemSound):
+            sounds.stop_instance(instance, EndReason.REMOVED, 0.0)
     for entity in entities_with([*AUDIO_COMPONENTS, SceneTag, *audio.game_components.values()]):
         remove(entity, audio, keep_entity=entity in reused)
 
@@ -168,8 +165,7 @@ def _splice(audio: AudioSystem, world: World) -> None:
     """Fade out all that plays ahead of time, so that the mixer's levels can jump to the saved ones unheard."""
     engine = audio.engine
     engine.pool.state.splice = all(home is world for home, _ in audio.pipeline.director.active_states.values())
-    engine.pool.prepare(everything=False)
-    engine.sounds.publish()
+    engine.sounds.flush()
 
 
 def _put_onto(entity: int, saved: Any, before: dict[Any, Any], audio: AudioSystem, rewriter: Rewriter) -> int:

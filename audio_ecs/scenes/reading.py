@@ -142,7 +142,10 @@ def _make_names_portable(live: saved.Live) -> None:
     entries: list[saved.EntryState | None] = [bookmark.entry for bookmark in live.bookmarks.values()]
     for player in live.music:
         player.programme = player.programme and portable_name(player.programme)
-        entries += [player.change.entry if player.change else None, *(deck.entry for deck in player.decks)]
+        entries += [
+            player.change.entry if player.change else None,
+            *(deck.entry for deck in player.decks),
+        ]
     for entry in filter(None, entries):
         entry.programme, entry.track = portable_name(entry.programme), portable_name(entry.track)
 

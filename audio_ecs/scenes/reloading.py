@@ -1,5 +1,6 @@
 """Bring the entities of a scene that is playing into line with its edited file."""
 
+import os
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable
 from typing import Any
@@ -7,11 +8,10 @@ from typing import Any
 import esper
 
 from audio_ecs.components.base import Component
-from audio_ecs.components.scene import SceneTag
+from audio_ecs.components.scene import AUDIO_COMPONENTS, SceneTag
 from audio_ecs.components.source import AudioSource
 from audio_ecs.components.spatial import Transform
-from audio_ecs.scenes.format import AUDIO_COMPONENTS
-from audio_ecs.scenes.loading import apply_setup, create, remove
+from audio_ecs.scenes.loading import apply_setup, create, remember, remove
 from audio_ecs.scenes.reading import Plan
 from audio_ecs.scenes.rewriting import Rewriter
 from audio_ecs.systems.audio_system import AudioSystem
@@ -34,10 +34,10 @@ def _by_clip_and_position(name: str | None, components: Record) -> Hashable:
     return _by_clip(name, components), components[Transform].position.to_bytes() if Transform in components else None
 
 
-def reconcile(plan: Plan, audio: AudioSystem, earlier: list[tuple[int, Record]]) -> list[int]:
+def reconcile(plan: Plan, audio: AudioSystem, file: os.PathLike[str]) -> list[int]:
     """Returns each entity of the plan."""
-    world = audio.pipeline.settle()
-    old = {entity: record for entity, record in earlier if is_alive(entity, record)}
+    world = audio.engine.settle()
+    old = {entity: record for entity, record in world.scenes.get(os.path.abspath(file), []) if is_alive(entity, record)}
     matches: dict[int, int] = {}
     likeness: Likeness
     for likeness in (_by_name, _by_clip_and_position, _by_clip):
@@ -58,7 +58,9 @@ def reconcile(plan: Plan, audio: AudioSystem, earlier: list[tuple[int, Record]])
     sources = world.having(AudioSource).members
     for index, entity in matches.items():
         _update(entity, old[entity], plan.entities[index], sources[entity].state if entity in sources else None, audio)
-    return [matches[index] if index in matches else create(saved) for index, saved in enumerate(plan.entities)]
+    entities = [matches[index] if index in matches else create(saved) for index, saved in enumerate(plan.entities)]
+    remember(file, entities, world)
+    return entities
 
 
 def _update(entity: int, record: Record, saved: Any, sound: Sound | None, audio: AudioSystem) -> None:

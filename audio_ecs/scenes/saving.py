@@ -11,12 +11,12 @@ import msgspec
 from audio_ecs.components.base import Component
 from audio_ecs.components.clips import ClipOrigin
 from audio_ecs.components.recipe import Recipe, Synth
-from audio_ecs.components.scene import SceneTag, Setup
+from audio_ecs.components.scene import AUDIO_COMPONENTS, SceneTag, Setup
 from audio_ecs.components.settings import Settings
 from audio_ecs.components.source import AudioSource
 from audio_ecs.components.spatial import Transform
 from audio_ecs.errors import AudioError, SceneError
-from audio_ecs.scenes.format import AUDIO_COMPONENTS, COMPONENTS, MOST_ENTITIES, VERSION, Live
+from audio_ecs.scenes.format import COMPONENTS, MOST_ENTITIES, VERSION, Live
 from audio_ecs.scenes.game_components import encode_own
 from audio_ecs.scenes.live.saving import capture_live
 from audio_ecs.scenes.plain import Encoder
@@ -27,7 +27,7 @@ from audio_ecs.systems.world.worlds import World
 
 def capture_scene(audio: AudioSystem, live: bool) -> dict[str, Any]:
     """The caller holds the lock."""
-    world, used = audio.pipeline.settle(), set[str]()
+    world, used = audio.engine.settle(), set[str]()
     rename = cache(_portable_names(audio, used))
     encoder = Encoder(rename)
     state = capture_live(audio, world, encoder, rename) if live else None
@@ -96,8 +96,7 @@ def _entities(audio: AudioSystem, world: World, encoder: Encoder, followed: set[
     for entity in ids:
         record, components = record_of(entity) or {}, {}
         if poses.own_type in record and poses.own_type not in own:
-            anchor = record[poses.own_type]
-            record = record | {Transform: Transform(poses.position(anchor), poses.rotation(anchor))}
+            record = record | {Transform: poses.copy_of(record[poses.own_type])}
         try:
             for cls, value in record.items():
                 if cls is AudioSource:

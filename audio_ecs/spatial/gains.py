@@ -44,15 +44,15 @@ def _pan_sine(pan: float) -> float:
 
 
 @inlined
-def _take_bearing(spatial: SpatialSettings, listener: Listener, row: Row) -> float:
+def _take_bearing(settings: SpatialSettings, listener: Listener, row: Row) -> float:
     """Set the direction that the sound comes from, and return the sine to pan by."""
     offset = point(row.relation.offset)
     right, ahead = dot(offset, point(listener.right)), dot(offset, point(listener.forward))
-    if spatial.flat:
+    if settings.flat:
         # The ears are off the plane, so a sound passes the centre without flipping sides.
-        apart = spatial.pan_width / 3
-        bearing = quad(right, apart, ahead, 0.0) if spatial.top_down else quad(right, ahead, apart, 0.0)
-        sine = _pan_sine(right / spatial.pan_width)
+        apart = settings.pan_width / 3
+        bearing = quad(right, apart, ahead, 0.0) if settings.top_down else quad(right, ahead, apart, 0.0)
+        sine = _pan_sine(right / settings.pan_width)
     else:
         bearing = quad(right, dot(offset, point(listener.up)), ahead, 0.0)
         level = math.sqrt(right * right + ahead * ahead)
@@ -68,10 +68,10 @@ def _velocity(pose: Pose, motion: Motion) -> Quad:
 
 
 @inlined
-def _doppler(spatial: SpatialSettings, listener: Listener, row: Row) -> float:
+def _doppler(settings: SpatialSettings, listener: Listener, row: Row) -> float:
     offset = point(row.relation.offset)
-    scale = spatial.doppler_scale * row.fields.doppler
-    scale /= -length(offset) * spatial.units_per_metre * SPEED_OF_SOUND
+    scale = settings.doppler_scale * row.fields.doppler
+    scale /= -length(offset) * settings.units_per_metre * SPEED_OF_SOUND
     # As parts of the speed of sound, along the line from the source to the listener.
     source = dot(_velocity(row.pose, row.motion), offset) * scale
     ears = dot(_velocity(listener.pose, listener.motion), offset) * scale
@@ -93,13 +93,13 @@ def _forget_walls(obstruction: Obstruction) -> None:
 
 
 @inlined
-def _through_walls(obstruction: Obstruction, spatial: SpatialSettings, approach: float) -> float:
+def _through_walls(obstruction: Obstruction, settings: SpatialSettings, approach: float) -> float:
     """`approach` is 0 between ticks, when no ray is cast. The first ray must still take effect at once."""
     ticking = approach > 0
-    if ticking and not (spatial.occlusion and spatial.walls):
-        obstruction.measured, obstruction.transmission = spatial.occlusion, 1.0
+    if ticking and not (settings.occlusion and settings.walls):
+        obstruction.measured, obstruction.transmission = settings.occlusion, 1.0
         obstruction.walls = obstruction.age = 0
-    target = obstruction.transmission if spatial.occlusion and obstruction.walls else 1.0
+    target = obstruction.transmission if settings.occlusion and obstruction.walls else 1.0
     gap = (obstruction.passed - target) * (1 - approach) if obstruction.settled else 0.0
     obstruction.passed = target + gap if abs(gap) > 1e-4 else target
     obstruction.settled, obstruction.contending = obstruction.settled or ticking, False
@@ -107,16 +107,16 @@ def _through_walls(obstruction: Obstruction, spatial: SpatialSettings, approach:
 
 
 @inlined
-def _air_low_pass(spatial: SpatialSettings, row: Row, sample_rate: float) -> float:
+def _air_low_pass(settings: SpatialSettings, row: Row, sample_rate: float) -> float:
     """To the fourth power, for a filter with the air's own gain at 5 kHz."""
-    metres = max(row.relation.distance - row.relation.min_distance, 0.0) / spatial.units_per_metre
+    metres = max(row.relation.distance - row.relation.min_distance, 0.0) / settings.units_per_metre
     power_lost = math.pow(_AIR_GAIN_PER_METRE, -2 * min(metres * row.fields.rolloff, 1000.0)) - 1
     return power_lost * math.pow(low_pass_amount(min(_AIR_HZ, sample_rate / 4), sample_rate), 4)
 
 
 @entry
 def compute_gains(pool: Pool, mixer: MixerState, seconds: float) -> None:
-    spatial, rate = pool.spatial, mixer.sample_rate
+    settings, rate = pool.settings, mixer.sample_rate
     approach = 1 - math.exp(-seconds / OCCLUSION_SECONDS)
     wall_low_pass, most_low_pass = low_pass_amount(WALL_CUTOFF_HZ, rate), low_pass_amount(_LOWEST_CUTOFF_HZ, rate)
     for position in range(pool.changed_count):
@@ -130,27 +130,27 @@ def compute_gains(pool: Pool, mixer: MixerState, seconds: float) -> None:
         placed = is_spatial(pool, row) and relation.listener != NOBODY
         if placed:
             listener = pool.listeners[relation.listener]
-            passed = _through_walls(row.obstruction, spatial, approach)
+            passed = _through_walls(row.obstruction, settings, approach)
             gain = relation.distance_gain * relation.cone_gain * passed
-            sine = _take_bearing(spatial, listener, row)
-            row.doppler = _doppler(spatial, listener, row)
+            sine = _take_bearing(settings, listener, row)
+            row.doppler = _doppler(settings, listener, row)
             if passed < 1:
                 low_pass += math.pow(wall_low_pass * (1 - passed) * (1 - passed), 4)
-            if spatial.air_absorption:
-                low_pass += _air_low_pass(spatial, row, rate)
-            reach = spatial.binaural_distance * (_DETAIL_HYSTERESIS if was_binaural else 1.0)
-            row.binaural = spatial.binaural.function != 0 and relation.distance <= reach
+            if settings.air_absorption:
+                low_pass += _air_low_pass(settings, row, rate)
+            reach = settings.binaural_distance * (_DETAIL_HYSTERESIS if was_binaural else 1.0)
+            row.binaural = settings.binaural.function != 0 and relation.distance <= reach
         else:
             gain, sine = 1.0, _pan_sine(fields.pan)
             _forget_walls(row.obstruction)
 
         stereo = view(Samples, row.samples).channels == 2
-        if placed and len(spatial.ear_gains) and not row.binaural:
-            pan_like_head(mix, spatial.ear_gains, row.bearing, gain, stereo)
+        if placed and len(settings.ear_gains) and not row.binaural:
+            pan_like_head(mix, settings.ear_gains, row.bearing, gain, stereo)
         else:
             _pan(mix, sine, gain, stereo)
         if row.binaural:
             mix.left = gain
         mix.low_pass = min(math.sqrt(math.sqrt(low_pass)), most_low_pass) if low_pass > 0 else 0.0
-        send = pool.bus_sends[fields.bus] if math.isnan(fields.reverb_send) else fields.reverb_send
-        mix.send = gain * send * math.sqrt(0.5) if spatial.reverb else 0.0
+        send = mixer.routing.buses[fields.bus].reverb_send if math.isnan(fields.reverb_send) else fields.reverb_send
+        mix.send = gain * send * math.sqrt(0.5) if settings.reverb else 0.0

@@ -2,11 +2,11 @@
 
 import math
 
-from audio_ecs.dsp.geometry import dot, length, point, put, rotate
+from audio_ecs.dsp.geometry import Xyz, dot, length, point, put, rotate
 from audio_ecs.mixer.state import NOBODY
 from audio_ecs.native.kernels import entry, inlined, kernel
-from audio_ecs.native.memory import floats_at
-from audio_ecs.native.structs import Ints, Struct
+from audio_ecs.native.memory import view
+from audio_ecs.native.structs import I64, Ints, Struct
 from audio_ecs.native.vectors import Quad, quad, splat
 from audio_ecs.spatial.motion import SMOOTHING_SECONDS, track
 from audio_ecs.spatial.rows import INVERSE, LINEAR, Pool, Range, Row, SpatialSettings
@@ -16,9 +16,9 @@ SILENT_AT = 1.5
 
 
 @inlined
-def in_plane(spatial: SpatialSettings, vector: Quad) -> Quad:
+def in_plane(settings: SpatialSettings, vector: Quad) -> Quad:
     """In 2D, z is only the order of drawing."""
-    return vector * quad(1.0, 1.0, 0.0 if spatial.flat else 1.0, 0.0)
+    return vector * quad(1.0, 1.0, 0.0 if settings.flat else 1.0, 0.0)
 
 
 @inlined
@@ -29,30 +29,37 @@ def _emitter_position(row: Row) -> Quad:
 
 class RowList(Struct):
     rows: Ints
+    count: I64  # how many of them are in use
+    found: Ints  # room for a kernel to list some of them
+
+
+@inlined
+def position_at(positions: int, index: int) -> Quad:
+    """From the array of x, y and z at that address."""
+    return point(view(Xyz, positions + 12 * index))
 
 
 @entry
-def place(pool: Pool, placed: RowList, count: int, positions_address: int, seconds: float) -> None:
-    """Give the first `count` of these rows their positions, three floats each."""
-    spatial, keep = pool.spatial, math.exp(-abs(seconds) / SMOOTHING_SECONDS)
-    positions = floats_at(positions_address, 3 * count)
-    for index in range(count):
+def place(pool: Pool, placed: RowList, positions: int, seconds: float) -> None:
+    """Give these rows the positions at that address."""
+    settings, keep = pool.settings, math.exp(-abs(seconds) / SMOOTHING_SECONDS)
+    for index in range(placed.count):
         row = pool.rows[placed.rows[index]]
-        put(row.pose.position, quad(positions[3 * index], positions[3 * index + 1], positions[3 * index + 2], 0.0))
-        track(row.motion, in_plane(spatial, _emitter_position(row)), seconds, keep, spatial.units_per_metre)
+        put(row.pose.position, position_at(positions, index))
+        track(row.motion, in_plane(settings, _emitter_position(row)), seconds, keep, settings.units_per_metre)
 
 
 @entry
 def place_listeners(pool: Pool, seconds: float) -> None:
-    spatial, keep = pool.spatial, math.exp(-abs(seconds) / SMOOTHING_SECONDS)
+    settings, keep = pool.settings, math.exp(-abs(seconds) / SMOOTHING_SECONDS)
     for index in range(pool.listener_count):
         listener = pool.listeners[index]
-        position = in_plane(spatial, point(listener.pose.position))
-        track(listener.motion, position, seconds, keep, spatial.units_per_metre)
-        right, up, forward = point(spatial.right), point(spatial.up), point(spatial.forward)
-        if spatial.flat:
-            right, forward = quad(1.0, 0.0, 0.0, 0.0), forward if spatial.top_down else up  # on the screen
-        if spatial.listener_turns:
+        position = in_plane(settings, point(listener.pose.position))
+        track(listener.motion, position, seconds, keep, settings.units_per_metre)
+        right, up, forward = point(settings.right), point(settings.up), point(settings.forward)
+        if settings.flat:
+            right, forward = quad(1.0, 0.0, 0.0, 0.0), forward if settings.top_down else up  # on the screen
+        if settings.listener_turns:
             rotation = listener.pose.rotation
             right, up, forward = rotate(rotation, right), rotate(rotation, up), rotate(rotation, forward)
         put(listener.right, right)
@@ -61,9 +68,9 @@ def place_listeners(pool: Pool, seconds: float) -> None:
 
 
 @inlined
-def distances_of(spatial: SpatialSettings, row: Row) -> tuple[float, float]:
+def distances_of(settings: SpatialSettings, row: Row) -> tuple[float, float]:
     """The source's own distances. A default gives way to a distance that was set, keeping the usual ratio."""
-    usual = spatial.loop_range if row.fields.loop else spatial.one_shot_range
+    usual = settings.loop_range if row.fields.loop else settings.one_shot_range
     near, far = row.fields.min_distance, row.fields.max_distance
     if math.isnan(far):
         near = usual.min_distance if math.isnan(near) else near
@@ -74,9 +81,9 @@ def distances_of(spatial: SpatialSettings, row: Row) -> tuple[float, float]:
 
 
 @entry
-def find_range(spatial: SpatialSettings, row: Row, found: Range) -> None:
+def find_range(settings: SpatialSettings, row: Row, found: Range) -> None:
     """`distances_of`, for Python."""
-    found.min_distance, found.max_distance = distances_of(spatial, row)
+    found.min_distance, found.max_distance = distances_of(settings, row)
 
 
 @inlined
@@ -98,10 +105,10 @@ def _distance_gain(falloff: int, rolloff: float, distance: float, near: float, f
 
 
 @kernel
-def _cone_gain(spatial: SpatialSettings, row: Row) -> float:
+def _cone_gain(settings: SpatialSettings, row: Row) -> float:
     fields = row.fields
-    facing = rotate(row.pose.rotation, point(row.direction if row.has_direction else spatial.forward))
-    facing, offset = in_plane(spatial, facing), point(row.relation.offset)
+    facing = rotate(row.pose.rotation, point(row.direction if row.has_direction else settings.forward))
+    facing, offset = in_plane(settings, facing), point(row.relation.offset)
     sizes = length(facing) * length(offset)
     if not sizes > 0:
         return 1.0
@@ -116,19 +123,19 @@ def _cone_gain(spatial: SpatialSettings, row: Row) -> float:
 @inlined
 def locate(pool: Pool, row: Row) -> float:
     """Fill in `row.hearing`, and return the gain of distance and cone, or NaN if the position isn't finite."""
-    spatial, relation, position = pool.spatial, row.relation, _emitter_position(row)
+    settings, relation, position = pool.settings, row.relation, _emitter_position(row)
     if not dot(position, position) < math.inf:
         return math.nan
     nearest, least, offset = NOBODY, math.inf, splat(0.0)
     for index in range(pool.listener_count):
-        apart = in_plane(spatial, position - point(pool.listeners[index].pose.position))
+        apart = in_plane(settings, position - point(pool.listeners[index].pose.position))
         if dot(apart, apart) < least:
             nearest, least, offset = index, dot(apart, apart), apart
     put(relation.offset, offset)
-    distance = math.sqrt(least) * spatial.distance_scale
-    near, far = distances_of(spatial, row)
+    distance = math.sqrt(least) * settings.distance_scale
+    near, far = distances_of(settings, row)
     gain = 0.0 if nearest == NOBODY else _distance_gain(row.fields.falloff, row.fields.rolloff, distance, near, far)
     relation.listener, relation.distance, relation.min_distance, relation.max_distance = nearest, distance, near, far
     relation.distance_gain = gain
-    relation.cone_gain = _cone_gain(spatial, row) if gain > 0 and row.fields.cone_inner < 360 else 1.0
+    relation.cone_gain = _cone_gain(settings, row) if gain > 0 and row.fields.cone_inner < 360 else 1.0
     return gain * relation.cone_gain

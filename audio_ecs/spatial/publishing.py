@@ -13,10 +13,20 @@ from audio_ecs.mixer.state import NOBODY, MixerState, Voice
 from audio_ecs.mixer.voice import RING_OUT
 from audio_ecs.native.kernels import entry, inlined, kernel
 from audio_ecs.native.memory import view
-from audio_ecs.spatial.rows import FADE, FADE_BACK_IN, RESTORE, SEEK, START, STOP, Pool, Row, mark_changed
+from audio_ecs.spatial.rows import (
+    FADE,
+    FADE_BACK_IN,
+    HIGHEST_PITCH,
+    RESTORE,
+    SEEK,
+    START,
+    STOP,
+    Pool,
+    Row,
+    mark_changed,
+    take_writes,
+)
 from audio_ecs.spatial.voice_allocation import deallocate, first_wait
-
-HIGHEST_PITCH = 64.0
 
 
 @inlined
@@ -125,7 +135,7 @@ def _carry_out_requests(pool: Pool, row: Row, mixer: MixerState) -> None:
             playback.volume.value = row.fade_from
         aim(playback.volume, fields.volume, max(_frames(mixer, row.fade_seconds), mixer.declick_frames))
     elif playback.volume.target != fields.volume:
-        aim(playback.volume, fields.volume, pool.glide if row.slot != NOBODY and playback.begun else 0)
+        aim(playback.volume, fields.volume, mixer.glide if row.slot != NOBODY and playback.begun else 0)
     if requests & FADE_BACK_IN:
         playback.stop_wait = 0
         if playback.stopping:
@@ -137,7 +147,7 @@ def _carry_out_requests(pool: Pool, row: Row, mixer: MixerState) -> None:
 
 
 @inlined
-def _steer(pool: Pool, row: Row, voice: Voice) -> None:
+def _steer(mixer: MixerState, row: Row, voice: Voice) -> None:
     """Send a voice towards its new gains and pitch. One that nobody has heard yet goes straight there."""
     mix, goal = voice.mix, row.mix
     voice.goal = goal
@@ -146,29 +156,30 @@ def _steer(pool: Pool, row: Row, voice: Voice) -> None:
         mix.low_pass = goal.low_pass
     moved = mix.left != goal.left or mix.right != goal.right or mix.second_left != goal.second_left
     moved |= mix.second_right != goal.second_right or mix.send != goal.send or mix.low_pass != goal.low_pass
-    voice.glide = pool.glide if (voice.heard or row.seamless) and (moved or row.binaural) else 0
+    voice.glide = mixer.glide if (voice.heard or row.seamless) and (moved or row.binaural) else 0
     if voice.glide == 0:
         voice.mix = goal
     pitch = min(row.fields.pitch * row.doppler, HIGHEST_PITCH)
     if pitch != voice.playback.pitch.target:
         gliding = voice.playback.begun and (voice.heard or row.seamless)
-        aim(voice.playback.pitch, pitch, pool.glide if gliding else 0)
+        aim(voice.playback.pitch, pitch, mixer.glide if gliding else 0)
 
 
 @inlined
 def _settle(pool: Pool, index: int, mixer: MixerState) -> None:
     """Carry out a row's requests, and take away a voice that it should no longer have."""
     row = pool.rows[index]
+    take_writes(pool, index, False)
     _carry_out_requests(pool, row, mixer)
     if row.slot != NOBODY:
         voice = mixer.voices.slots[row.slot]
-        head = pool.spatial.binaural.state if row.binaural else 0
+        head = pool.settings.binaural.state if row.binaural else 0
         if row.place == NOBODY or voice.playback.ended or voice.bus != row.fields.bus or voice.binaural.state != head:
             _release(row, mixer)
     row.playback.paused = row.fields.paused or row.held
     if row.playback.ended:
         deallocate(pool, index)
-        row.live = False
+        row.live, pool.first_free = False, min(pool.first_free, index)
         pool.ended[pool.ended_count] = index
         pool.ended_count += 1
 
@@ -179,13 +190,13 @@ def _voice_or_wait(pool: Pool, index: int, mixer: MixerState) -> None:
     if row.place != NOBODY and row.slot == NOBODY:
         _grant(row, index, mixer)
         if row.slot != NOBODY and row.binaural:
-            mixer.voices.slots[row.slot].binaural = pool.spatial.binaural
+            mixer.voices.slots[row.slot].binaural = pool.settings.binaural
     if row.slot != NOBODY:
-        _steer(pool, row, mixer.voices.slots[row.slot])
+        _steer(mixer, row, mixer.voices.slots[row.slot])
     elif not row.seamless or row.attached:
         if row.playback.pitch.target != row.fields.pitch:  # it glides as a real voice would, to keep the same time
             moving = row.playback.begun and not row.playback.paused and row.fields.pitch > 0
-            aim(row.playback.pitch, row.fields.pitch, pool.glide if moving else 0)
+            aim(row.playback.pitch, row.fields.pitch, mixer.glide if moving else 0)
         fading = (row.playback.stopping or row.playback.volume.frames > 0) and not row.playback.paused
         row.due = mixer.clock if fading else next_change(row.playback)  # its level counts in every choice
     playback = _playback_of(row, mixer)
@@ -210,7 +221,7 @@ def _splice(mixer: MixerState) -> None:
 
 @entry
 def publish(pool: Pool, mixer: MixerState) -> int:
-    """Publish the agenda. Returns how many sounds have ended, which are then first in `pool.ended`."""
+    """Publish the rows that have changed. Returns how many sounds have ended, which are then first in `pool.ended`."""
     pool.ended_count = 0
     if pool.changed_count == 0 and not (mixer.voices.finished or pool.splice):
         return 0
@@ -236,4 +247,6 @@ def publish(pool: Pool, mixer: MixerState) -> int:
             _voice_or_wait(pool, index, mixer)
     leave(mixer.mixer_lock)
     pool.changed_count = 0
+    while pool.used and not pool.rows[pool.used - 1].live:
+        pool.used -= 1
     return pool.ended_count

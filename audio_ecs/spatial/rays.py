@@ -55,11 +55,11 @@ class Ray(Struct):
 
 
 @inlined
-def aim_ray(ray: Ray, index: int, end: Quad, spatial: SpatialSettings, listener_size: float) -> None:
+def aim_ray(ray: Ray, index: int, end: Quad, settings: SpatialSettings, listener_size: float) -> None:
     ray.length = length(end)
     direction = end * splat(1 / ray.length if ray.length > 1e-15 else 0.0)
-    ray.hair = _HAIR_METRES * spatial.units_per_metre + _ROUNDING * (listener_size + ray.length)
-    askew = in_plane(spatial, quad(0.53, 0.71, 0.46, 0.0))  # along no face that a game is likely to have
+    ray.hair = _HAIR_METRES * settings.units_per_metre + _ROUNDING * (listener_size + ray.length)
+    askew = in_plane(settings, quad(0.53, 0.71, 0.46, 0.0))  # along no face that a game is likely to have
     aside = askew - direction * splat(dot(askew, direction))
     put(ray.direction, direction)
     put(ray.aside, aside * splat(ray.hair / max(length(aside), 1e-3)))

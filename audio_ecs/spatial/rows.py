@@ -2,8 +2,8 @@
 
 from audio_ecs.dsp.geometry import Wxyz, Xyz
 from audio_ecs.mixer.playback import Playback
-from audio_ecs.mixer.state import Mix, Plugin
-from audio_ecs.native.kernels import inlined
+from audio_ecs.mixer.state import NOBODY, Mix, Plugin
+from audio_ecs.native.kernels import entry, inlined
 from audio_ecs.native.structs import F32, F64, I32, I64, Flag, FloatRows, Floats, Ints, Struct, Table
 from audio_ecs.spatial.motion import Motion
 
@@ -14,6 +14,9 @@ STOP = 4
 FADE = 8
 FADE_BACK_IN = 16
 RESTORE = 32  # `playback` was written from a saved game
+TAKE_WRITES = 64  # don't wait for a tick to take in `written`
+
+HIGHEST_PITCH = 64.0
 
 INVERSE, LINEAR, EXPONENTIAL = range(3)
 UNLIMITED_VOICES = 64
@@ -23,8 +26,11 @@ UNLIMITED_VOICES = 64
 class Fields(Struct):
     """An `AudioSource`'s numbers, under the same names. NaN stands for None."""
 
+    is_new: Flag  # a field other than these first four has been written
     volume: F64
     pitch: F64
+    volume_scale: F64  # what the sound's cue multiplies them by
+    pitch_scale: F64
     min_distance: F32
     max_distance: F32
     rolloff: F32
@@ -86,15 +92,17 @@ class Row(Struct):
     protected: Flag
     favoured: Flag  # new, or real until now: it wins near ties
     is_changed: Flag
+    superseded: Flag  # the sound has started again in another row, and this one only fades out
     invalid: Flag  # its position wasn't a number
     requests: I32
     slot: I32  # its voice, or NOBODY
     place: I32  # its index in `Pool.chosen`, or NOBODY
     due: I64  # when a virtual sound must be caught up
-    fields: Fields
+    fields: Fields  # as they are heard
     motion: Motion
     pose: Pose
     relation: Relation
+    written: Fields  # as the game has written them. A tick takes them in, so that its changes are heard together.
     offset: Xyz
     direction: Xyz
     serial: I64
@@ -160,15 +168,16 @@ class SpatialSettings(Struct):
 
 class Pool(Struct):
     rows: Table[Row]
+    blank_row: Row
     used: I64  # no row from here on is live
+    first_free: I64  # no row before this is free
+    last_serial: I64
     max_voices: I64
     protected_count: I64
-    glide: I64  # the frames that a change takes: about a tick
-    spatial: SpatialSettings
+    settings: SpatialSettings
     listeners: Table[Listener]
     listener_count: I64
     bus_gains: Floats
-    bus_sends: Floats
     # Lists of rows.
     changed: Ints  # to be published
     changed_count: I64
@@ -191,6 +200,47 @@ def mark_changed(pool: Pool, index: int) -> None:
         pool.changed_count += 1
 
 
+@entry
+def add_row(pool: Pool, requests: int) -> int:
+    """Take the lowest free row, which keeps the scanned part of the table short. Returns NOBODY if there is none."""
+    index = pool.first_free
+    while index < pool.used and pool.rows[index].live:
+        index += 1
+    if index == len(pool.rows):
+        return NOBODY
+    pool.first_free, pool.used, pool.last_serial = index + 1, max(pool.used, index + 1), pool.last_serial + 1
+    pool.rows[index] = pool.blank_row
+    pool.rows[index].serial, pool.rows[index].requests = pool.last_serial, requests | TAKE_WRITES
+    if requests:
+        mark_changed(pool, index)
+    return index
+
+
+@inlined
+def take_writes(pool: Pool, index: int, in_tick: bool) -> None:
+    """Take in `written` if that was requested, or in a tick, if it has changed."""
+    row = pool.rows[index]
+    written, requested = row.written, row.requests & TAKE_WRITES != 0
+    if not (requested or in_tick):
+        return
+    volume, pitch = written.volume * written.volume_scale, min(written.pitch * written.pitch_scale, HIGHEST_PITCH)
+    if requested or written.is_new or volume != row.fields.volume or pitch != row.fields.pitch:
+        row.requests &= ~TAKE_WRITES
+        if not row.superseded:
+            written.is_new = False
+            row.fields = written
+            row.fields.volume, row.fields.pitch = volume, pitch
+            if not requested:
+                mark_changed(pool, index)
+
+
+@entry
+def take_all_writes(pool: Pool) -> None:
+    for index in range(pool.used):
+        if pool.rows[index].live:
+            take_writes(pool, index, True)
+
+
 @inlined
 def is_spatial(pool: Pool, row: Row) -> bool:
-    return row.positioned and row.fields.spatial and pool.spatial.spatial
+    return row.positioned and row.fields.spatial and pool.settings.spatial

@@ -42,20 +42,20 @@ def _size(extent: float) -> float:
 
 
 @inlined
-def centre_of(shape: Shape, spatial: SpatialSettings, origin: Quad) -> Quad:
-    return in_plane(spatial, point(view(Xyz, shape.position)) - origin)
+def centre_of(shape: Shape, settings: SpatialSettings, origin: Quad) -> Quad:
+    return in_plane(settings, point(view(Xyz, shape.position)) - origin)
 
 
 @inlined
-def half_extents_of(shape: Shape, spatial: SpatialSettings) -> Quad:
+def half_extents_of(shape: Shape, settings: SpatialSettings) -> Quad:
     if not shape.half_extents:
         return splat(0.0)
     half = view(Xyz, shape.half_extents)
-    return quad(_size(half.x), _size(half.y), 0.0 if spatial.flat else _size(half.z), 0.0)
+    return quad(_size(half.x), _size(half.y), 0.0 if settings.flat else _size(half.z), 0.0)
 
 
 @inlined
-def frame_of(shape: Shape, spatial: SpatialSettings) -> Frame:
+def frame_of(shape: Shape, settings: SpatialSettings) -> Frame:
     rotation = view(Wxyz, shape.rotation)
     w, x, y, z = rotation.w, rotation.x, rotation.y, rotation.z
     size_squared = w * w + x * x + y * y + z * z
@@ -64,7 +64,7 @@ def frame_of(shape: Shape, spatial: SpatialSettings) -> Frame:
     two = 2 / size_squared
     first = quad(1 - two * (y * y + z * z), two * (x * y - w * z), two * (x * z + w * y), 0.0)
     second = quad(two * (x * y + w * z), 1 - two * (x * x + z * z), two * (y * z - w * x), 0.0)
-    if not spatial.flat:
+    if not settings.flat:
         return first, second, quad(two * (x * z - w * y), two * (y * z + w * x), 1 - two * (x * x + y * y), 0.0)
     # In 2D only the turn within the plane counts: that of the box's x axis, or of its y if x points out of it.
     cosine, sine = lane(first, 0), lane(second, 0)
@@ -98,20 +98,20 @@ class Reaching(Struct):
 
 
 @entry
-def weigh(shapes: ShapeList, spatial: SpatialSettings, x: float, y: float, z: float, found: Reaching) -> int:
+def weigh(shapes: ShapeList, settings: SpatialSettings, x: float, y: float, z: float, found: Reaching) -> int:
     """List the shapes whose outer radius reaches a point, with weights that rise to 1 at the inner radius."""
     origin, count = quad(x, y, z, 0.0), 0
     for slot in range(shapes.used):
         shape = shapes.slots[slot]
         if not shape.position:
             continue
-        centre, half = centre_of(shape, spatial, origin), half_extents_of(shape, spatial)
+        centre, half = centre_of(shape, settings, origin), half_extents_of(shape, settings)
         reach = max(shape.inner_radius, shape.outer_radius)
         beyond = length(centre) - length(half)
         if not beyond <= reach:
             shapes.unsound = shapes.unsound if beyond < math.inf else slot + 1
             continue
-        local = into(frame_of(shape, spatial), centre) if shape.half_extents else centre
+        local = into(frame_of(shape, settings), centre) if shape.half_extents else centre
         distance = length(local - nearest_in_box(local, half))
         if distance <= shape.inner_radius or distance < reach:
             fading = distance > shape.inner_radius

@@ -16,6 +16,7 @@ from audio_ecs.spatial.rows import (
     Row,
     is_spatial,
     mark_changed,
+    take_writes,
 )
 
 INAUDIBLE = 1e-5
@@ -38,7 +39,7 @@ def first_wait(pool: Pool, row: Row, mixer: MixerState, clock: int) -> int:
     """Frames from `clock` until a new sound starts."""
     delay = row.fields.delay
     if row.travels and is_spatial(pool, row) and row.relation.distance_gain > 0:
-        delay += row.relation.distance / (pool.spatial.units_per_metre * TRAVEL_METRES_PER_SECOND)
+        delay += row.relation.distance / (pool.settings.units_per_metre * TRAVEL_METRES_PER_SECOND)
     wait = int(min(delay, 1e9) * mixer.sample_rate + 0.5)
     if not math.isnan(row.fields.start_at):
         wait += int(row.fields.start_at * mixer.sample_rate + 0.5) - clock
@@ -77,7 +78,7 @@ def _rank(pool: Pool, mixer: MixerState, index: int, clock: int) -> int:
 
 @inlined
 def _heeds_walls(pool: Pool) -> bool:
-    return pool.spatial.walls and pool.spatial.occlusion
+    return pool.settings.walls and pool.settings.occlusion
 
 
 @kernel
@@ -127,7 +128,7 @@ def _keep_highest(rows: Ints, ranks: Ints, count: int, keep: int) -> None:
 
 
 @inlined
-def _choose(pool: Pool, index: int, rank: int) -> None:
+def _allocate(pool: Pool, index: int, rank: int) -> None:
     pool.rows[index].place = pool.allocated_count
     pool.allocated[pool.allocated_count], pool.allocated_ranks[pool.allocated_count] = index, rank
     pool.allocated_count += 1
@@ -158,27 +159,28 @@ def _offer(pool: Pool, index: int, rank: int) -> None:
         pool.steals += pool.rows[victim].slot != NOBODY and least >> _SERIAL_BITS > 0
         deallocate(pool, victim)
         mark_changed(pool, victim)
-    _choose(pool, index, rank)
+    _allocate(pool, index, rank)
 
 
 @kernel
-def _choose_best(pool: Pool, count: int, keep: int) -> None:
+def _allocate_best(pool: Pool, count: int, keep: int) -> None:
     """Of the first `count` candidates."""
     if keep < count:
         _keep_highest(pool.candidates, pool.candidate_ranks, count, keep)
     for position in range(count):
         index, rank = pool.candidates[position], pool.candidate_ranks[position]
         if position < keep:
-            _choose(pool, index, rank)
+            _allocate(pool, index, rank)
         else:
             pool.steals += pool.rows[index].slot != NOBODY and rank >> _SERIAL_BITS > 0
 
 
 @entry
-def allocate_voices(pool: Pool, mixer: MixerState, everything: bool) -> None:
-    """Rank every sound afresh, or only those on the agenda against the last choice.
+def allocate_voices(pool: Pool, mixer: MixerState, everything: bool, in_tick: bool) -> None:
+    """Rank every sound afresh, or only those that have changed, against the last allocation.
 
-    Among walls, ranking them all leaves some contenders too many. They get their rays, and then `reallocate_after_rays` decides.
+    Among walls, ranking them all keeps more sounds than there are voices. Those get their rays, and then
+    `reallocate_after_rays` decides.
     """
     clock, count, protected = mixer.clock, 0, 0
     _weigh_buses(pool, mixer)
@@ -187,6 +189,7 @@ def allocate_voices(pool: Pool, mixer: MixerState, everything: bool) -> None:
         row = pool.rows[index]
         if not row.live:
             continue
+        take_writes(pool, index, in_tick)
         if row.place != NOBODY or row.due <= clock:
             mark_changed(pool, index)
             deallocate(pool, index)
@@ -203,7 +206,7 @@ def allocate_voices(pool: Pool, mixer: MixerState, everything: bool) -> None:
         return
     pool.protected_count = min(protected, UNLIMITED_VOICES)
     contenders = max(pool.max_voices, _FEWEST_CONTENDERS) if _heeds_walls(pool) else 0
-    _choose_best(pool, count, pool.max_voices + pool.protected_count + contenders)
+    _allocate_best(pool, count, pool.max_voices + pool.protected_count + contenders)
 
 
 @entry
@@ -219,4 +222,4 @@ def reallocate_after_rays(pool: Pool) -> None:
         on_trust = place >= keep and is_spatial(pool, row) and not (row.obstruction.measured or row.obstruction.age)
         pool.candidate_ranks[place] = _NO_RANK if on_trust and row.slot == NOBODY else _behind_walls(pool, index, rank)
         row.place, row.obstruction.contending = NOBODY, True
-    _choose_best(pool, count, keep)
+    _allocate_best(pool, count, keep)

@@ -44,10 +44,10 @@ def new_fan(rays: int) -> Fan:
 
 
 @inlined
-def _on_the_map(spatial: SpatialSettings, vector: Quad) -> tuple[float, float]:
-    if spatial.flat:
+def _on_the_map(settings: SpatialSettings, vector: Quad) -> tuple[float, float]:
+    if settings.flat:
         return lane(vector, 0), lane(vector, 1)
-    return dot(vector, point(spatial.right)), dot(vector, point(spatial.forward))
+    return dot(vector, point(settings.right)), dot(vector, point(settings.forward))
 
 
 @inlined
@@ -58,13 +58,13 @@ def _quarter_turns(x: float, y: float) -> float:
 
 
 @inlined
-def _sort_rays(fan: Fan, count: int, spatial: SpatialSettings) -> None:
+def _sort_rays(fan: Fan, count: int, settings: SpatialSettings) -> None:
     starts = fan.starts
     for sector in range(_SECTORS):
         starts[sector] = 0
     for index in range(count):
         ray = fan.rays[index]
-        x, y = _on_the_map(spatial, point(ray.direction))
+        x, y = _on_the_map(settings, point(ray.direction))
         ray.sector = int(_quarter_turns(x, y) * _SECTORS_PER_QUARTER) & (_SECTORS - 1)
         starts[ray.sector] += 1
     for sector in range(1, _SECTORS):
@@ -80,9 +80,9 @@ def _sort_rays(fan: Fan, count: int, spatial: SpatialSettings) -> None:
 
 
 @inlined
-def _rays_near(fan: Fan, count: int, spatial: SpatialSettings, centre: Quad, radius: float) -> int:
+def _rays_near(fan: Fan, count: int, settings: SpatialSettings, centre: Quad, radius: float) -> int:
     """List in `fan.near` the rays that may cross a sphere, and return how many there are."""
-    x, y = _on_the_map(spatial, centre)
+    x, y = _on_the_map(settings, centre)
     tangent_squared = x * x + y * y - radius * radius
     first, end = 0, count
     if tangent_squared > radius * radius / 3:
@@ -100,8 +100,8 @@ def _rays_near(fan: Fan, count: int, spatial: SpatialSettings, centre: Quad, rad
 
 
 @kernel
-def _cast(fan: Fan, count: int, shapes: ShapeList, spatial: SpatialSettings, ears: Quad) -> None:
-    _sort_rays(fan, count, spatial)
+def _cast(fan: Fan, count: int, shapes: ShapeList, settings: SpatialSettings, ears: Quad) -> None:
+    _sort_rays(fan, count, settings)
     reach = hair = 0.0
     for index in range(count):
         reach, hair = max(reach, fan.rays[index].length), max(hair, fan.rays[index].hair)
@@ -109,39 +109,39 @@ def _cast(fan: Fan, count: int, shapes: ShapeList, spatial: SpatialSettings, ear
         shape = shapes.slots[slot]
         if not shape.position or shape.transmission == 1:
             continue
-        centre, half = centre_of(shape, spatial, ears), half_extents_of(shape, spatial)
+        centre, half = centre_of(shape, settings, ears), half_extents_of(shape, settings)
         distance_squared, radius = dot(centre, centre), length(half) + 2 * hair
         if not distance_squared <= (reach + radius) * (reach + radius):
             shapes.unsound = shapes.unsound if distance_squared + radius < math.inf else slot + 1
             continue
-        found = _rays_near(fan, count, spatial, centre, radius)
+        found = _rays_near(fan, count, settings, centre, radius)
         if not found or distance_squared == 0:  # which is the listener's own box, however thin
             continue
-        frame = frame_of(shape, spatial)
+        frame = frame_of(shape, settings)
         local = into(frame, centre)
         for place in range(found):
             ray = fan.rays[fan.near[place]]
-            if distance_squared > radius * radius or not holds(local, half, ray.hair, spatial.flat):
-                meet(ray, fan.spans, centre, frame, half, shape.transmission, spatial.flat)
+            if distance_squared > radius * radius or not holds(local, half, ray.hair, settings.flat):
+                meet(ray, fan.spans, centre, frame, half, shape.transmission, settings.flat)
 
 
 @inlined
 def _measure(pool: Pool, shapes: ShapeList, fan: Fan, listener: int) -> None:
-    spatial, count = pool.spatial, 0
-    ears = in_plane(spatial, point(pool.listeners[listener].pose.position))
+    settings, count = pool.settings, 0
+    ears = in_plane(settings, point(pool.listeners[listener].pose.position))
     for place in range(pool.allocated_count):
         row = pool.rows[pool.allocated[place]]
         if is_spatial(pool, row) and row.relation.listener == listener:
             ray = fan.rays[count]
-            aim_ray(ray, count, point(row.relation.offset), spatial, length(ears))
-            put(ray.entity, in_plane(spatial, point(row.pose.position) - ears))
+            aim_ray(ray, count, point(row.relation.offset), settings, length(ears))
+            put(ray.entity, in_plane(settings, point(row.pose.position) - ears))
             ray.row = pool.allocated[place]
             count += 1
 
     # A sound that is set in a wall gets a second ray, to the surface of its box.
     for attempt in range(2):
         if count:
-            _cast(fan, count, shapes, spatial, ears)
+            _cast(fan, count, shapes, settings, ears)
         again = 0
         for index in range(count):
             ray = fan.rays[index]
@@ -151,7 +151,7 @@ def _measure(pool: Pool, shapes: ShapeList, fan: Fan, listener: int) -> None:
                 obstruction.walls, obstruction.transmission = trace.walls, trace.transmission
             if attempt == 0 and is_set_in_wall(ray, trace, fan.spans):
                 fan.rays[again] = ray
-                aim_ray(fan.rays[again], again, point(ray.holder_surface), spatial, length(ears))
+                aim_ray(fan.rays[again], again, point(ray.holder_surface), settings, length(ears))
                 again += 1
         count = again
 

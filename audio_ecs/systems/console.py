@@ -4,7 +4,6 @@ import inspect
 import shlex
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
 
 import esper
 from pyglm import glm
@@ -12,11 +11,9 @@ from pyglm import glm
 from audio_ecs.components.spatial import AudioListener, Transform
 from audio_ecs.errors import AudioError, AudioValueError, suggestion
 from audio_ecs.output.device import DeviceOutput
+from audio_ecs.systems.controls import Controls
 from audio_ecs.systems.sounds.sound import Sound
 from audio_ecs.systems.world.membership import record_of
-
-if TYPE_CHECKING:
-    from audio_ecs.systems.audio_system import AudioSystem
 
 _PREFIX = "audio_"
 _MOST_LINES = 40
@@ -49,7 +46,7 @@ def _table(lines: list[str], nothing: str) -> str:
 
 
 class Console:
-    def __init__(self, audio: "AudioSystem") -> None:
+    def __init__(self, audio: Controls) -> None:
         self._audio = audio
         # Each command's arguments, what it does, and how.
         self._commands: dict[str, tuple[str, str, Callable[..., str]]] = {

@@ -4,8 +4,7 @@ import threading
 import time
 from collections.abc import Callable
 
-import esper
-
+from audio_ecs.output.base import DeviceState
 from audio_ecs.output.device import DeviceOutput
 from audio_ecs.systems.engine import Engine
 
@@ -15,43 +14,27 @@ _MOST_EVENTS = 65_536
 
 
 class Housekeeper(threading.Thread):
-    """Watches the device, and stands in for the parts of a tick that don't read entities."""
+    """Watches the device, and calls `idle_work` while no ticks come. It ends when the output is closed."""
 
     def __init__(self, engine: Engine, output: DeviceOutput, idle_work: Callable[[], None]) -> None:
         super().__init__(name="audio_ecs housekeeping", daemon=True)
         self._engine, self._output, self._idle_work = engine, output, idle_work
-        self._closing = threading.Event()
         self.last_tick = time.perf_counter()
-        self.dropped_events = 0
 
     def run(self) -> None:
-        while not self._closing.wait(_PERIOD_SECONDS):
-            with self._engine.lock:
-                if self._closing.is_set():
+        engine = self._engine
+        while True:
+            time.sleep(_PERIOD_SECONDS)
+            with engine.lock:
+                if self._output.status.state is DeviceState.CLOSED:
                     return
                 try:
                     self._output.supervise()
                     if time.perf_counter() - self.last_tick > _IDLE_SECONDS:
-                        self._stand_in()
+                        self._idle_work()
                 except Exception as error:  # without this thread, a lost device would stay lost
-                    self._engine.warnings.once(f"work between ticks failed: {error!r}")
-
-    def stop(self) -> None:
-        """The caller holds the engine's lock, so this thread does nothing more."""
-        self._closing.set()
-
-    def _stand_in(self) -> None:
-        engine, sounds = self._engine, self._engine.sounds
-        if sounds.active_world is None or sounds.active_world.name != esper.current_world:
-            engine.activate(engine.current_world())
-        if sounds.waiting:
-            sounds.start_waiting(positioned=False)
-        self._idle_work()
-        engine.mixer.advance_blends()
-        engine.mixer.tree.sync_effects()
-        sounds.flush(everything=True)
-        engine.renderer.free_retired()
-        # A game that only calls `audio.play` never ticks, and so never collects its events.
-        if (excess := len(sounds.events) - _MOST_EVENTS) > 0:
-            del sounds.events[:excess]
-            self.dropped_events += excess
+                    engine.warnings.once(f"work between ticks failed: {error!r}")
+                # A game that only calls `audio.play` never ticks, and so never collects its events.
+                if (excess := len(engine.sounds.events) - _MOST_EVENTS) > 0:
+                    del engine.sounds.events[:excess]
+                    engine.dropped_events += excess

@@ -148,7 +148,7 @@ def test_a_sine_split_into_files_plays_as_the_unsplit_sine(audio, tmp_path, rate
     sound = audio.play(["a.wav", "b.wav"])
     assert tone_error_db(audio.render(0.9)[1000:], 3001) < -100
     assert sound.playhead == pytest.approx(0.9)
-    assert sound.run.clip.streamed == (seconds == 100)
+    assert sound.instance.clip.streamed == (seconds == 100)
 
 
 def test_a_list_may_mix_rates_and_channels(audio):

@@ -22,7 +22,7 @@ import numpy as np
 
 import audio_ecs as a
 from audio_ecs.assets.clip import ClipData
-from audio_ecs.systems.music.track_instance import StemSound
+from audio_ecs.systems.music.stem import StemSound
 from audio_ecs.systems.sounds.sound import Instance
 from kit import scene_game
 from kit.random_game import WORLDS, RandomGame, move
@@ -78,8 +78,8 @@ def check_frames(audio):
 
 
 class CheckedGame(RandomGame):
-    def __init__(self, seed, folder, runs, memory):
-        self._runs, self._memory, self._endings = runs, memory, Counter()
+    def __init__(self, seed, folder, instances, memory):
+        self._runs, self._memory, self._endings = instances, memory, Counter()
         self._damaged = False
         super().__init__(seed, folder)
         if self.chance(0.3):
@@ -110,13 +110,15 @@ class CheckedGame(RandomGame):
 
     def _check_music(self):
         players = self.audio.pipeline.director.players.values()
-        decks = [deck for player in players for deck in player.decks]
-        for run in self.audio.engine.sounds.runs.values():
-            if isinstance(run.sound, StemSound) and run.sound.playing and run.announced and run.reason == "finished":
-                assert run.sound.deck in decks and run in run.sound.deck.runs, "music plays on with no owner"
-        for deck in decks:
-            if not (self._damaged or deck.player.change or deck.over or deck.leaving or deck.halted):
-                assert deck.ends < np.inf or deck.entry.programme == deck.player.programme, "unwanted music plays on"
+        for instance in self.audio.engine.sounds.instances.values():
+            stem = instance.sound
+            if isinstance(stem, StemSound) and stem.playing and instance.announced and instance.reason == "finished":
+                is_owned = stem.player in players and stem.track in stem.player.instances
+                assert is_owned and instance in stem.track.stem_instances, "music plays on with no owner"
+        for player in players:
+            for track in player.instances:
+                if not (self._damaged or player.change or track.over or track.leaving or track.halted):
+                    assert track.ends < np.inf or track.entry.programme == player.programme, "unwanted music plays on"
 
     def _saved(self, **options):
         """None if it is refused, as for a position that is NaN."""
@@ -183,9 +185,11 @@ class CheckedGame(RandomGame):
         for _ in range(5):
             self.advance(0.5)
         assert audio.count() == audio.stats.total_voices == 0, [
-            audio.explain(r.sound) for r in engine.sounds.runs.values()
+            audio.explain(r.sound) for r in engine.sounds.instances.values()
         ][:1]
-        ours = Counter(run.sound for run in self._runs if run.announced and run.sound._sounds is engine.sounds)
+        ours = Counter(
+            instance.sound for instance in self._runs if instance.announced and instance.sound._owner is engine.sounds
+        )
         assert self._endings == ours, "each playing has one end event"
         if engine.sounds.closed:
             return
@@ -194,13 +198,13 @@ class CheckedGame(RandomGame):
                 self.advance(1.0)
         assert np.abs(self.frames).max() <= _SILENT
         assert not engine.renderer.voices.memory["active"].any() and not engine.pool.table.memory["live"].any()
-        assert not engine.sounds.writes.watcher.targets and not audio.pipeline.director.players
-        assert not any(world.followers for world in engine.worlds.values())
+        assert not (engine.sounds.by_clip or engine.sounds.commands) and not audio.pipeline.director.players
+        assert not any(world.followers for world in engine.worlds.by_name.values())
 
     def check_that_nothing_is_kept(self):
         for clip in self.audio.clips:
             self.audio.clips.unload(clip.name)
-        sounds = weakref.WeakSet(run.sound for run in self._runs)
+        sounds = weakref.WeakSet(instance.sound for instance in self._runs)
         for held in (self._runs, self._endings, self.handles):
             held.clear()
         gc.collect()
@@ -208,7 +212,7 @@ class CheckedGame(RandomGame):
 
 
 def play(seed, folder, steps=200):
-    runs, memory, unraisable, home = [], weakref.WeakValueDictionary(), [], esper.current_world
+    instances, memory, unraisable, home = [], weakref.WeakValueDictionary(), [], esper.current_world
     faulthandler.dump_traceback_later(_HANG_SECONDS, exit=True, file=sys.__stderr__)
     with ExitStack() as stack:
         stack.callback(faulthandler.cancel_dump_traceback_later)
@@ -216,10 +220,10 @@ def play(seed, folder, steps=200):
         stack.callback(esper.switch_world, home)
         # An error in a finalizer is reported only here.
         stack.enter_context(mock.patch.object(sys, "unraisablehook", lambda report: unraisable.append(report)))
-        stack.enter_context(noting_new(Instance, runs.append))
+        stack.enter_context(noting_new(Instance, instances.append))
         stack.enter_context(noting_new(ClipData, lambda data: memory.update({data.address: data})))
         esper.switch_world(WORLDS[0])
-        game = CheckedGame(seed, folder, runs, memory)
+        game = CheckedGame(seed, folder, instances, memory)
         stack.enter_context(game.audio)
         for _ in range(steps):
             game.step()

@@ -180,7 +180,7 @@ def test_a_bad_file_is_explained_and_changes_nothing(audio, old, new, message):
 def test_a_huge_or_missing_file_is_refused(audio, tmp_path):
     with (tmp_path / "huge.json").open("wb") as file:
         file.truncate(300 << 20)
-    for name, message in (("huge.json", "256 MB"), ("absent.json", "absent.json: No such file")):
+    for name, message in (("huge.json", "256 MB"), ("absent.json", "absent.json: .*(No such|not found|cannot find)")):
         with pytest.raises(SceneError, match=message):
             load_scene(tmp_path / name, audio)
 

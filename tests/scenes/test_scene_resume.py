@@ -20,7 +20,7 @@ from audio_ecs.mixer.state import BusLevels
 from audio_ecs.scenes import format as saved
 from audio_ecs.spatial.motion import Motion
 from audio_ecs.spatial.rows import Obstruction
-from audio_ecs.systems.footsteps import Gait
+from audio_ecs.spatial.strides import Gait
 from audio_ecs.testing import clicks, level_db, pitch_hz
 
 SETTLED = RATE // 50
@@ -148,7 +148,7 @@ def test_random_games_survive_the_round_trip(seed):
         (Playback, saved.SoundState, {"samples", "clock", "position", "equal_power", "looping", "paused", "ended"}),
         (Motion, saved.MotionState, set()),
         (Obstruction, saved.WallState, {"contending", "settled"}),
-        (Gait, saved.GaitState, set()),
+        (Gait, saved.GaitState, {"feet", "known", "jumped", "landing", "stepped"}),
         (BusLevels, saved.BusState, {"block_peak", "mean_square"}),
     ],
 )

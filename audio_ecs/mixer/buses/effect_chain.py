@@ -100,7 +100,7 @@ class EffectChain:
     def __init__(self, sample_rate: float, mixer_lock: MixerLock) -> None:
         self._sample_rate, self._mixer_lock = sample_rate, mixer_lock
         self.state = ChainState(lineup=Lineup(slots=np.zeros(0, np.int64)), after_silence=True)
-        self._lineup = Lineup()
+        self._in_use: list[object] = []  # what the mixer may be reading
         self._running: list[_Running] = []
         self._seen = _ListSnapshot([])
         self._fading = False
@@ -162,6 +162,7 @@ class EffectChain:
         if kept != self._running or at_once:
             slots = np.array([ctypes.addressof(running.slot) for running in kept], np.int64)
             lineup = Lineup(slots=slots, at_once=at_once or self.state.lineup.at_once)
+            self._in_use.append((lineup, kept))
             self._mixer_lock.write(self.state.lineup, lineup)
-            self._lineup, self._running = lineup, kept
+            self._running, self._in_use = kept, self._in_use[-1:]
         self._fading = not all(running.slot.wanted for running in kept)

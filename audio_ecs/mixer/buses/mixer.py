@@ -13,8 +13,8 @@ from audio_ecs.errors import AudioValueError, suggestion
 from audio_ecs.logs import Warnings
 from audio_ecs.mixer.buses.blending import EffectBlend, plan_blend, step_blend
 from audio_ecs.mixer.buses.tree import BusTree, check_tree
+from audio_ecs.mixer.renderer import Renderer
 from audio_ecs.sealed import Sealed
-from audio_ecs.spatial.pool import SoundPool
 
 
 class Meter(NamedTuple):
@@ -33,11 +33,11 @@ class Mixer(Sealed):
 
     _advice = "its buses have the fields, as in mixer.bus('master').volume"
 
-    def __init__(self, pool: SoundPool, lock: RLock, warnings: Warnings, on_change: Callable[[], None]) -> None:
-        self.tree = BusTree(pool, lock, warnings, on_change)
+    def __init__(self, renderer: Renderer, lock: RLock, warnings: Warnings, on_change: Callable[[], None]) -> None:
+        self.tree = BusTree(renderer, lock, warnings, on_change)
         self.snapshots: dict[str, Snapshot] = {}
         self.blends: dict[str, EffectBlend] = {}
-        self._renderer, self._lock, self._on_change = pool.renderer, lock, on_change
+        self._renderer, self._lock, self._on_change = renderer, lock, on_change
         self._blended_until = 0.0
         self._seal()
 

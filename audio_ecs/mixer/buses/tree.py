@@ -2,12 +2,13 @@
 
 import graphlib
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from threading import RLock
 
 import numpy as np
 
-from audio_ecs.components.base import Watcher
+from audio_ecs.components.base import Callback, observe, stop_observing
 from audio_ecs.components.bus import Bus, Ducking, standard_buses
 from audio_ecs.dsp.block import MAX_BUSES
 from audio_ecs.dsp.effects.slot import run_chain
@@ -15,10 +16,9 @@ from audio_ecs.errors import AudioValueError, suggestion
 from audio_ecs.logs import Warnings
 from audio_ecs.mixer.buses.effect_chain import EffectChain
 from audio_ecs.mixer.buses.effect_kinds import kind_of
-from audio_ecs.mixer.renderer import plugin
+from audio_ecs.mixer.renderer import Renderer, plugin
 from audio_ecs.mixer.state import NOBODY, BusSettings, BusState
 from audio_ecs.native.structs import Table
-from audio_ecs.spatial.pool import SoundPool
 
 
 @dataclass
@@ -26,6 +26,7 @@ class BusNode:
     bus: Bus
     index: int
     parent: str | None
+    observer: Callback = field(init=False)  # of the bus, and of its ducking
     former_parent: str | None = None
     ducking: Ducking | None = None
     chain: EffectChain | None = None
@@ -63,10 +64,9 @@ def _children_first(parents: Mapping[str, list[str | None]]) -> list[str]:
 
 
 class BusTree:
-    def __init__(self, pool: SoundPool, lock: RLock, warnings: Warnings, on_change: Callable[[], None]) -> None:
-        self._pool, self._renderer, self._lock, self._warnings = pool, pool.renderer, lock, warnings
+    def __init__(self, renderer: Renderer, lock: RLock, warnings: Warnings, on_change: Callable[[], None]) -> None:
+        self._renderer, self._lock, self._warnings = renderer, lock, warnings
         self._on_change = on_change
-        self._watcher: Watcher[BusNode] = Watcher(self._on_write, Bus, Ducking)
         self.nodes: dict[str, BusNode] = {}
         self.on_user_volume: Callable[[str], None] = lambda _: None
         self.on_publish: Callable[[], None] = lambda: None
@@ -110,9 +110,17 @@ class BusTree:
         """Add a bus that has been checked. It is heard after the next `publish`."""
         _check_effects(bus)
         bus.user_volume = self.awaited_volumes.pop(bus.name, bus.user_volume)
-        node = self.nodes[bus.name] = BusNode(bus, len(self.nodes), bus.parent)
+        node = BusNode(bus, len(self.nodes), bus.parent)
+        node.observer = Callback(partial(self._on_write, node))
         self._renderer.prepare_bus(node.index)
-        self._watcher.targets[id(bus)] = node
+        observe(bus, node.observer)
+        self.nodes[bus.name] = node
+
+    def close(self) -> None:
+        """A game may keep a `Ducking` as a constant, which mustn't keep this system alive."""
+        for node in self.nodes.values():
+            if node.ducking:
+                stop_observing(node.ducking, node.observer)
 
     def sync_effects(self, at_once: bool = False) -> None:
         """Notice edits to the lists of effects, which no write reports."""
@@ -139,16 +147,16 @@ class BusTree:
                 self._warnings.once(f"bus {node.bus.name!r} keeps its effects as they were: {error}")
             node.effects_refused = True
 
-    def _on_write(self, node: BusNode, field: str) -> None:
+    def _on_write(self, node: BusNode, name: str) -> None:
         with self._lock:
-            if field == "effects":  # no routing changes, and some games assign a new list every tick
+            if name == "effects":  # no routing changes, and some games assign a new list every tick
                 _check_effects(node.bus)
                 self._sync_effects_of(node, False)
                 return
             check_tree(self.buses())
             self.publish()
             self._on_change()
-        if field == "user_volume":
+        if name == "user_volume":
             self.on_user_volume(node.bus.name)
 
     def _publish_routing(self, volume_seconds: Mapping[str, float]) -> None:
@@ -167,18 +175,18 @@ class BusTree:
         for name, node in self.nodes.items():
             settings[node.index] = self._settings_of(node, name in silenced, volume_seconds.get(name, 0.0))
             sends = (bus.reverb_send for bus in self.lineage(name) if bus.reverb_send is not None)
-            self._pool.state.bus_sends[node.index] = next(sends, 1.0)
+            settings[node.index].reverb_send = next(sends, 1.0)
         routing = self._renderer.routing
         routing.buses, routing.order = settings, np.array([self.nodes[name].index for name in order], np.int64)
-        self._renderer.publish_routing(self._pool.state.glide)
+        self._renderer.publish_routing()
 
     def _follow_ducking(self, node: BusNode) -> None:
         if node.ducking is not node.bus.ducking:
             old, node.ducking = node.ducking, node.bus.ducking
-            if all(other.ducking is not old for other in self.nodes.values()):
-                self._watcher.targets.pop(id(old), None)
+            if old:
+                stop_observing(old, node.observer)
             if node.ducking:
-                self._watcher.targets[id(node.ducking)] = node
+                observe(node.ducking, node.observer)
 
     def _settings_of(self, node: BusNode, silenced: bool, volume_seconds: float) -> BusSettings:
         bus, rate = node.bus, self._renderer.sample_rate

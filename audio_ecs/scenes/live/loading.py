@@ -1,5 +1,6 @@
 """Put back everything that was under way."""
 
+import math
 from typing import Any
 
 from pyglm import glm
@@ -15,12 +16,10 @@ from audio_ecs.scenes.live.sounds import Restorer, key_of, ramp_of, write_state
 from audio_ecs.scenes.reading import Plan
 from audio_ecs.spatial.motion import Motion
 from audio_ecs.systems.audio_system import AudioSystem
-from audio_ecs.systems.footsteps import Gait
 from audio_ecs.systems.music.library import Bookmark, Change, Entry
 from audio_ecs.systems.music.track_instance import TrackInstance
-from audio_ecs.systems.sounds.events import EndReason
-from audio_ecs.systems.sounds.registry import clip_key
-from audio_ecs.systems.sounds.sound import Sound
+from audio_ecs.systems.sounds.lifecycle import clip_key
+from audio_ecs.systems.sounds.sound import EndReason, Sound
 from audio_ecs.systems.world.membership import record_of
 from audio_ecs.systems.world.worlds import World
 
@@ -42,9 +41,7 @@ def restore_live(
     for state in live.sounds:
         if state.source is None:
             sound = sources[ids[state.entity]].state
-            if sounds.cues.by_name:
-                sounds.cues.apply_defaults(sound)
-            sounds.writes.watch_list(sound)
+            sounds.prepare_source(sound)
         else:
             sound = _free_sound(state, audio, world, ids)
             _shift_start(sound.source, clock_shift)
@@ -98,7 +95,7 @@ def _restore_mixer(plan: Plan, live: saved.Live, audio: AudioSystem) -> None:
     for name, cue in live.cues.items():
         history = sounds.cues.history(name)
         history.last_picks = dict(cue.last_picks)
-        history.starts = [] if cue.since_start is None else [audio.time - cue.since_start]
+        history.last_start = -math.inf if cue.since_start is None else audio.time - cue.since_start
     mixer.advance_blends()
     mixer.blends.update({name: blend for name, blend in plan.blends.items() if name in mixer.tree.nodes})
     mixer.tree.sync_effects(at_once=True)
@@ -119,15 +116,13 @@ def _entry(state: saved.EntryState) -> Entry:
 def _restore_entities(live: saved.Live, audio: AudioSystem, world: World, ids: Ids) -> None:
     def members(cls: type, states: dict[Any, Any]) -> list[tuple[Any, Any]]:
         having: Any = world.having(cls)
-        if cls is not AudioSource:
-            having.refresh()
         return [(having.members[ids[key]], state) for key, state in states.items() if ids.get(key) in having.members]
 
     for member, playing in members(AudioSource, live.playing_when_added):
         member.state.playing_when_added = playing
     for member, gait in members(Footsteps, live.gaits):
-        values = {name: getattr(gait, name) for name in gait.__struct_fields__}
-        member.state = Gait(**{n: glm.vec3(v) if isinstance(v, tuple) else v for n, v in values.items()})  # type: ignore[arg-type]
+        write_state(gait, member.state)
+        member.state.known = True
     for member, bookmark in members(MusicState, live.bookmarks):
         member.state = Bookmark(_entry(bookmark.entry), bookmark.position, bookmark.seed)
     states = world.having(MusicState).members
@@ -166,18 +161,18 @@ def _restore_player(state: saved.PlayerState, audio: AudioSystem, world: World, 
         entry, first = _entry(playing.entry), playing.stems[0]
         track = director.library.piece(entry.track)
         track = track if isinstance(track, Track) else Track(entry.track)
-        deck = TrackInstance(audio.engine.sounds, player, entry, track, playing.loops)
-        deck.programme = director.library.piece(entry.programme)
+        track_instance = TrackInstance(audio.engine.sounds, player.state, entry, track, playing.loops)
+        track_instance.programme = director.library.piece(entry.programme)
         for stem in playing.stems:
-            sound = deck.add_stem(_source_in(stem), player.entity)
-            deck.runs.append(restorer.add(sound, stem, key_of(stem) or clip_key(sound.source)))
-        if all(run.clip for run in deck.runs):
+            track_instance.stems.append(sound := player.new_stem(_source_in(stem), track=track_instance))
+            track_instance.stem_instances.append(restorer.add(sound, stem, key_of(stem) or clip_key(sound.source)))
+        if all(instance.clip for instance in track_instance.stem_instances):
             playhead = first.playhead or 0.0
-            deck.set_course(audio.time + first.wait - min(playhead, 0.0), max(playhead, 0.0))
-            deck.begun, deck.overlap = first.begun, playing.overlap
-            deck.begins -= _LONG_AGO * first.begun
+            track_instance.set_course(audio.time + first.wait - min(playhead, 0.0), max(playhead, 0.0))
+            track_instance.begun, track_instance.overlap = first.begun, playing.overlap
+            track_instance.begins -= _LONG_AGO * first.begun
             if first.stopping or first.stop_wait:
-                deck.leaves_at = audio.time + first.stop_wait - _LONG_AGO * first.stopping
-            player.decks.append(deck)
+                track_instance.leaves_at = audio.time + first.stop_wait - _LONG_AGO * first.stopping
+            player.instances.append(track_instance)
         else:
-            deck.cancel()
+            track_instance.cancel()

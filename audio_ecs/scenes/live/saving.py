@@ -4,7 +4,7 @@ import copy
 import math
 from collections.abc import Callable
 
-from audio_ecs.assets.library import Looped
+from audio_ecs.assets.clip import Looped
 from audio_ecs.components.footsteps import Footsteps
 from audio_ecs.components.music import MusicState
 from audio_ecs.components.source import AudioSource
@@ -17,7 +17,7 @@ from audio_ecs.scenes.live.sounds import capture, glide_of, set_unless_usual, st
 from audio_ecs.scenes.plain import Encoder
 from audio_ecs.systems.audio_system import AudioSystem
 from audio_ecs.systems.music.library import Bookmark, Change, Entry
-from audio_ecs.systems.music.track_instance import StemSound
+from audio_ecs.systems.music.stem import StemSound
 from audio_ecs.systems.sounds.sound import Instance
 from audio_ecs.systems.world.membership import Member, is_alive
 from audio_ecs.systems.world.worlds import World
@@ -31,10 +31,13 @@ def capture_live(audio: AudioSystem, world: World, encoder: Encoder, rename: Ren
     for player in audio.pipeline.director.players.values():
         player.take_in_edits()  # a pause menu may save before the next tick
     sounds.anchors.gather(0.0)
-    engine.pool.prepare(everything=False)
-    sounds.publish()
-    runs = [run for run in sounds.runs.values() if run.sound.world is world or run.sound.world is None]
-    clock, playbacks, levels = engine.pool.read_back([run.row for run in runs], len(audio.mixer.buses))
+    sounds.flush()
+    instances = [
+        instance
+        for instance in sounds.instances.values()
+        if instance.sound.world is world or instance.sound.world is None
+    ]
+    clock, playbacks, levels = engine.pool.read_back([instance.row for instance in instances], len(audio.mixer.buses))
     random = sounds.random.bit_generator.state["state"]
     live = saved.Live(
         time=clock / engine.renderer.sample_rate,
@@ -42,46 +45,45 @@ def capture_live(audio: AudioSystem, world: World, encoder: Encoder, rename: Ren
         limiter_gain=max(engine.renderer.state.limiter.gain, 1e-30),
         buses=_buses(audio, levels, encoder),
     )
-    cue_of = {run: name for name, history in sounds.cues.histories.items() for run in history.runs}
     stingers = {
         sound: saved.StingerState(bus, scheduled.sync)
         for bus, player in audio.pipeline.director.players.items()
         for sound, scheduled in player.stingers.waiting.items()
     }
     stems: dict[Instance, saved.SoundState] = {}
-    for run, state in zip(runs, capture(sounds, runs, playbacks), strict=True):
-        sound = run.sound
-        if run.key != sound.source.clip or run.volume_scale != 1 or run.pitch_scale != 1 or run in cue_of:
-            _note_choices(run, state, rename)
-            state.cue = cue_of.get(run)
-        if sound.entity is None or sound.retired or sound.run is not run or sound.is_music:
-            _note_own_source(run, state, world, encoder)
-            state.stinger = stingers.get(sound) if sound.run is run else None
+    for instance, state in zip(instances, capture(sounds, instances, playbacks), strict=True):
+        sound = instance.sound
+        if instance.key != sound.source.clip or instance.cue:
+            _note_choices(instance, state, rename)
+            state.cue = instance.cue
+        if sound.entity is None or sound.retired or sound.instance is not instance or sound.is_music:
+            _note_own_source(instance, state, world, encoder)
+            state.stinger = stingers.get(sound) if sound.instance is instance else None
         else:
             state.entity = sound.entity
         if isinstance(sound, StemSound):
-            stems[run] = state
+            stems[instance] = state
         else:
             live.sounds.append(state)
     _note_music(audio, world, live, stems, rename)
     _note_entities(audio, world, live)
     for name, history in sounds.cues.histories.items():
-        since = min((live.time - start for start in history.starts if start <= live.time), default=None)
+        starts = history.last_start, *(instance.due for instance in history.instances)
+        since = min((live.time - start for start in starts if -math.inf < start <= live.time), default=None)
         live.cues[name] = saved.CueState(history.last_picks, since)
     return live
 
 
-def _note_choices(run: Instance, state: saved.SoundState, rename: Rename) -> None:
-    key = run.key
-    set_unless_usual(state, volume_scale=run.volume_scale, pitch_scale=run.pitch_scale)
+def _note_choices(instance: Instance, state: saved.SoundState, rename: Rename) -> None:
+    key = instance.key
     if isinstance(key, Looped):
         state.clip, state.loop_points = rename(key.name), (key.start, key.end)
     else:
         state.clip = rename(key) if isinstance(key, str) else [rename(name) for name in key]
 
 
-def _note_own_source(run: Instance, state: saved.SoundState, world: World, encoder: Encoder) -> None:
-    sound, source = run.sound, run.sound.source
+def _note_own_source(instance: Instance, state: saved.SoundState, world: World, encoder: Encoder) -> None:
+    sound, source = instance.sound, instance.sound.source
     if source.max_distance is not None and source.max_distance < (source.min_distance or 0):
         source = copy.copy(source)  # a cue's default may cross the sound's own; the mixer reads them so too
         source.max_distance = source.min_distance
@@ -115,7 +117,6 @@ def _note_music(
         return saved.EntryState(rename(entry.programme), rename(entry.track), entry.step)
 
     states = world.having(MusicState)
-    states.refresh()
     if len(states.members) > 1:
         live.music_states = list(states.members)
     for bus, player in audio.pipeline.director.players.items():
@@ -131,10 +132,14 @@ def _note_music(
             change = Change(None, player.state.crossfade)
         if change:
             state.change = saved.ChangeState(change.entry and entry_of(change.entry), *change[1:])
-        for deck in player.decks:
-            if deck.runs[0] in stems:
-                playing = [stems[run] for run in deck.runs if run in stems]
-                state.decks.append(saved.DeckState(entry_of(deck.entry), playing, deck.loops, deck.overlap))
+        for track_instance in player.instances:
+            if track_instance.stem_instances[0] in stems:
+                playing = [stems[instance] for instance in track_instance.stem_instances if instance in stems]
+                state.decks.append(
+                    saved.DeckState(
+                        entry_of(track_instance.entry), playing, track_instance.loops, track_instance.overlap
+                    )
+                )
         live.music.append(state)
     for member in states:
         if isinstance(bookmark := member.state, Bookmark):
@@ -146,8 +151,7 @@ def _note_entities(audio: AudioSystem, world: World, live: saved.Live) -> None:
         if member.state.playing_when_added != member.component.playing:
             live.playing_when_added[member.entity] = member.state.playing_when_added
     walkers = world.having(Footsteps)
-    walkers.refresh()
-    live.gaits = {walker.entity: state_of(saved.GaitState, walker.state) for walker in walkers if walker.state}
+    live.gaits = {walker.entity: state_of(saved.GaitState, walker.state) for walker in walkers if walker.state.known}
     for key, motion in audio.engine.listeners.motions().items():
         if not isinstance(key, Member):
             live.listeners.append(saved.ListenerState(None, state_of(saved.MotionState, motion)))

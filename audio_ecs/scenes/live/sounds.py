@@ -1,6 +1,7 @@
 """The state of playing sounds, from their rows and back into them."""
 
 import ctypes
+import math
 from collections.abc import Iterator
 from typing import Any, TypeVar
 
@@ -8,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pyglm import glm
 
-from audio_ecs.assets.library import ClipKey, Looped
+from audio_ecs.assets.clip import ClipKey, Looped
 from audio_ecs.dsp.interpolate import ONE
 from audio_ecs.dsp.ramp import Ramp
 from audio_ecs.errors import AudioError
@@ -16,10 +17,10 @@ from audio_ecs.mixer.playback import Playback
 from audio_ecs.mixer.state import NOBODY
 from audio_ecs.native.structs import Table
 from audio_ecs.scenes.format import Gains, Glide, MotionState, Section, SoundState, WallState
-from audio_ecs.spatial.publishing import HIGHEST_PITCH
-from audio_ecs.systems.sounds.fields import write_fields
-from audio_ecs.systems.sounds.registry import Sounds
-from audio_ecs.systems.sounds.sound import Instance, Sound
+from audio_ecs.spatial.rows import HIGHEST_PITCH, take_all_writes
+from audio_ecs.systems.sounds.control import Sounds
+from audio_ecs.systems.sounds.fields import copy_fields
+from audio_ecs.systems.sounds.sound import Instance, Sound, State
 
 S = TypeVar("S", bound=Section)
 
@@ -63,10 +64,10 @@ def _where(flags: NDArray[np.bool_]) -> list[int]:
     return flags.nonzero()[0].tolist()
 
 
-def capture(sounds: Sounds, runs: list[Instance], playbacks: Table[Playback]) -> list[SoundState]:
+def capture(sounds: Sounds, instances: list[Instance], playbacks: Table[Playback]) -> list[SoundState]:
     """All but whose sound each is, and its clip. Most are at their defaults, so columns find the others."""
     rate, table, now = sounds.pool.renderer.sample_rate, sounds.pool.table, playbacks.memory
-    rows = table.memory[[run.row for run in runs]]
+    rows = table.memory[[instance.row for instance in instances]]
     states = [
         SoundState(playhead=playhead, wrapped=wrapped)
         for playhead, wrapped in zip((now["position"] / ONE / rate).tolist(), now["wrapped"].tolist(), strict=True)
@@ -76,27 +77,30 @@ def capture(sounds: Sounds, runs: list[Instance], playbacks: Table[Playback]) ->
         for index in _where((now[name]["value"] != usual) | (now[name]["frames"] != 0)):
             setattr(states[index], name, glide_of(getattr(playbacks[index], name), rate))
     for index in _where(~now["begun"] | now["stopping"] | now["equal_power"] | (now["stop_wait"] != 0)):
-        state, playback, run = states[index], playbacks[index], runs[index]
-        state.begun, state.stopping, state.reason = playback.begun, playback.stopping, run.reason
+        state, playback, instance = states[index], playbacks[index], instances[index]
+        state.begun, state.stopping, state.reason = playback.begun, playback.stopping, instance.reason
         set_unless_usual(state, wait=playback.wait / rate, turning_power=min(playback.turning_power, 1.0))
         if playback.stop_wait:
             state.stop_wait, state.stop_fade = playback.stop_wait / rate, playback.stop_fade / rate
-        if not (rows["attached"][index] or run.restored):
-            state.playhead, state.travels = run.seek_to, table[run.row].travels
+        if not (rows["attached"][index] or instance.state is State.RESTORED):
+            state.playhead, state.travels = instance.seek_to, table[instance.row].travels
+    for name in ("volume_scale", "pitch_scale"):
+        for index in _where((scales := rows["fields"][name]) != 1):
+            setattr(states[index], name, float(scales[index]))
     for index in _where(rows["level"] != rows["fields"]["volume"].astype(np.float32)):
-        states[index].level = max(table[runs[index].row].level, 0.0)
+        states[index].level = max(table[instances[index].row].level, 0.0)
     for index in _where(rows["favoured"]):
-        row, states[index].favoured = table[runs[index].row], True
+        row, states[index].favoured = table[instances[index].row], True
         if row.seamless or (row.slot != NOBODY and sounds.pool.renderer.voices[row.slot].heard):
             states[index].gains = state_of(Gains, row.former_mix if row.seamless else row.mix)
         if row.obstruction.settled and (row.obstruction.measured or row.obstruction.passed < 1):
             states[index].walls = state_of(WallState, row.obstruction)
     for index in _where(~rows["favoured"] & (rows["obstruction"]["age"] > 0)):  # they await the game's raycast
-        states[index].walls = state_of(WallState, table[runs[index].row].obstruction)
+        states[index].walls = state_of(WallState, table[instances[index].row].obstruction)
     motion = rows["motion"]
     at_rest = motion["resting"] & (motion["position"] == rows["pose"]["position"])
     for index in _where(motion["known"] & ~at_rest):
-        states[index].motion = state_of(MotionState, table[runs[index].row].motion)
+        states[index].motion = state_of(MotionState, table[instances[index].row].motion)
     return states
 
 
@@ -109,31 +113,36 @@ class Restorer:
 
     def add(self, sound: Sound, state: SoundState, key: ClipKey) -> Instance:
         sounds = self._sounds
-        run, row = sounds.begin(sound, key)
-        run.seek_to, run.exact = state.playhead, state.playhead is not None
-        run.restored, run.reason = True, state.reason
-        run.volume_scale, run.pitch_scale = state.volume_scale, state.pitch_scale
+        instance, row = sounds.add_instance(sound, key, 0)
+        instance.seek_to, instance.exact, instance.reason = state.playhead, state.playhead is not None, state.reason
+        fields = row.written
+        fields.volume_scale, fields.pitch_scale = state.volume_scale, state.pitch_scale
         try:
-            write_fields(run, row, vars(sound.source), sounds.buses)
-            run.clip = sounds.clips.fetch(key, wait=True)
+            copy_fields(vars(sound.source), fields, sounds.buses)
+            instance.clip = sounds.clips.fetch(key, True)
         except AudioError as error:
-            sounds.fail(run, str(error))
-            return run
-        sounds.waiting[run.row] = run
-        if state.cue in sounds.cues.by_name:
-            history, now = sounds.cues.history(state.cue or ""), sounds.pool.renderer.time
-            played = (state.playhead or 0.0) / (sound.pitch * run.pitch_scale or 1.0)
-            history.runs[run], run.due = None, now + (state.wait or -played)
-            history.starts += [run.due] if state.wait else []
-            run.makes_way_at = now + state.stop_wait if state.stop_wait else None
-        self._restored.append((run, state))
-        return run
+            sounds.fail(instance, str(error))
+            return instance
+        if state.cue and state.cue in sounds.cues.by_name:
+            now, last_start = sounds.pool.renderer.time, sounds.cues.history(state.cue).last_start
+            began = now - (state.playhead or 0.0) / (sound.pitch * state.pitch_scale or 1.0)
+            # A loop or a pause makes that seem later than it was, which would lengthen the cue's cooldown.
+            began = min(began, last_start) if last_start > -math.inf else began
+            instance.cue, instance.due = state.cue, now + state.wait if state.wait else began
+            instance.makes_way_at = now + state.stop_wait if state.stop_wait else None
+            sounds.cues.schedule(instance, state.cue)
+        self._restored.append((instance, state))
+        return instance
 
     def finish(self) -> None:
         """Once the rows have their positions."""
         pool = self._sounds.pool
+        take_all_writes.run(pool.state)
         rate, memory = pool.renderer.sample_rate, pool.table.memory
-        rows, states = np.array([run.row for run, _ in self._restored], np.int64), [s for _, s in self._restored]
+        rows, states = (
+            np.array([instance.row for instance, _ in self._restored], np.int64),
+            [s for _, s in self._restored],
+        )
         playback, motion = memory["playback"], memory["motion"]
         playheads = np.array([state.playhead or 0.0 for state in states])
         playback["position"][rows] = np.minimum(playheads * rate, 2e9) * ONE
@@ -144,20 +153,33 @@ class Restorer:
             playback[name]["value"][rows] = playback[name]["target"][rows] = usual
         memory["favoured"][rows] = [state.favoured for state in states]
         memory["level"][rows] = memory["fields"]["volume"][rows]
-        tracked = rows[[state.playhead is not None and run.sound.anchor is not None for run, state in self._restored]]
+        tracked = rows[
+            [state.playhead is not None and instance.sound.anchor is not None for instance, state in self._restored]
+        ]
         motion["known"][tracked] = motion["resting"][tracked] = True
         motion["position"][tracked] = memory["pose"]["position"][tracked]
-        for run, state in self._unusual():
-            self._finish_one(run, state, rate)
+        for instance, state in self._unusual():
+            self._finish_one(instance, state, rate)
+        for instance, _ in self._restored:
+            instance.state, self._sounds.pending[instance.row] = State.RESTORED, instance
 
     def _unusual(self) -> Iterator[tuple[Instance, SoundState]]:
-        for run, s in self._restored:
+        for instance, s in self._restored:
             timed = s.wait or s.level is not None or s.travels or s.stopping or s.stop_wait
-            if timed or s.favoured or s.walls or s.motion or s.pitch or s.volume or s.envelope or run.sound.is_music:
-                yield run, s
+            if (
+                timed
+                or s.favoured
+                or s.walls
+                or s.motion
+                or s.pitch
+                or s.volume
+                or s.envelope
+                or instance.sound.is_music
+            ):
+                yield instance, s
 
-    def _finish_one(self, run: Instance, state: SoundState, rate: int) -> None:
-        row = self._sounds.pool.table[run.row]
+    def _finish_one(self, instance: Instance, state: SoundState, rate: int) -> None:
+        row = self._sounds.pool.table[instance.row]
         playback = row.playback
         for name, most in _RAMPS.items():
             if glide := getattr(state, name):

@@ -36,10 +36,10 @@ class HrtfSwitch:
     def use(self, choice: bool | str) -> None:
         """Draft the routing for this head. The caller publishes it."""
         self._route(choice)
-        spatial = self._pool.state.spatial
-        head = self.head if spatial.binaural_distance < math.inf else None
+        settings = self._pool.state.settings
+        head = self.head if settings.binaural_distance < math.inf else None
         if head is not self._tabulated:
-            self._tabulated, spatial.ear_gains = head, ear_gains(head) if head else np.zeros((0, 0), np.float32)
+            self._tabulated, settings.ear_gains = head, ear_gains(head) if head else np.zeros((0, 0), np.float32)
 
     def _route(self, choice: bool | str) -> None:
         renderer = self._pool.renderer
@@ -56,7 +56,7 @@ class HrtfSwitch:
             self._fading, renderer.routing.fading_binaural = self._playing, renderer.routing.binaural
         self._playing, self._choice, self._slots = playing, choice, len(renderer.voices)
         self._switched_at = renderer.state.clock
-        renderer.routing.binaural, self._pool.state.spatial.binaural = finisher, adder
+        renderer.routing.binaural, self._pool.state.settings.binaural = finisher, adder
 
     def _head_for(self, choice: bool | str) -> Head | None:
         rate = self._pool.renderer.sample_rate

@@ -24,7 +24,7 @@ _TRANSMISSION = AudioOccluder.kinds["transmission"]
 
 class Walls:
     def __init__(self, engine: Engine) -> None:
-        self._engine, self._pool, self._spatial = engine, engine.pool, engine.pool.state.spatial
+        self._engine, self._pool, self._settings = engine, engine.pool, engine.pool.state.settings
         self.raycast: Raycast | None = None
         self.ray_budget = 32
         self._faulty: Raycast | None = None  # the last whose fault was logged
@@ -32,11 +32,11 @@ class Walls:
 
     def look_for(self, occluders: Shapes[AudioOccluder]) -> None:
         """Tell the kernels whether there are walls to heed."""
-        self._spatial.walls = self.raycast is not None or bool(occluders.placed)
+        self._settings.walls = self.raycast is not None or bool(occluders.placed)
 
     def measure(self, occluders: Shapes[AudioOccluder]) -> None:
         """Cast the allocated sounds' rays, and leave the voices to those that come through loudest."""
-        if self._spatial.walls and self._spatial.occlusion:
+        if self._settings.walls and self._settings.occlusion:
             if self.raycast is None:
                 self._cast_among(occluders)
             else:
@@ -55,7 +55,7 @@ class Walls:
             # The game's function may play a sound and so move the table, so no row is held across the call.
             relation = self._pool.table[index].relation
             x, y, z = self._engine.listeners.poses[relation.listener][0].to_list()
-            start, offset = glm.vec3(x, y, 0.0 if self._spatial.flat else z), relation.offset
+            start, offset = glm.vec3(x, y, 0.0 if self._settings.flat else z), relation.offset
             walls = self._cast(raycast, start, start + glm.vec3(offset.x, offset.y, offset.z))
             obstruction = self._pool.table[index].obstruction
             obstruction.age, obstruction.measured = 1, walls is not None
@@ -64,7 +64,7 @@ class Walls:
     def _take_turns(self) -> list[int]:
         """The rows that get this tick's rays: new sounds, by rank, then those that have waited longest."""
         state, rows = self._pool.state, self._pool.table.memory
-        allocated = state.allocated[: state.allocated_count if self._spatial.spatial else 0]
+        allocated = state.allocated[: state.allocated_count if self._settings.spatial else 0]
         placed = rows["positioned"][allocated] & rows["fields"]["spatial"][allocated]
         places = np.flatnonzero(placed & (rows["relation"]["listener"][allocated] != NOBODY))
         allocated, ranks = allocated[places], state.allocated_ranks[places]

@@ -2,10 +2,11 @@
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
 
-from audio_ecs.components.base import checked
-from audio_ecs.components.kinds import ENTITY, Coordinates, VectorLike, Whole, is_finite
+from pyglm import glm
+
+from audio_ecs.components.base import checked, finite_position
+from audio_ecs.components.kinds import ENTITY, VectorLike, Whole
 from audio_ecs.components.occluder import AudioOccluder
 from audio_ecs.components.reverb import ReverbParameters, ReverbZone
 from audio_ecs.components.source import AudioSource
@@ -15,12 +16,12 @@ from audio_ecs.spatial.gains import cutoff_behind_walls
 from audio_ecs.spatial.rows import Row
 from audio_ecs.systems.acoustics.hrtf import HrtfSwitch
 from audio_ecs.systems.acoustics.occlusion import Raycast, Walls
-from audio_ecs.systems.acoustics.shapes import Edits, Shapes
+from audio_ecs.systems.acoustics.shapes import Shapes, shapes_of
 from audio_ecs.systems.acoustics.zones import Zones
 from audio_ecs.systems.engine import Engine, Tick
+from audio_ecs.systems.sounds.batch import batched
 from audio_ecs.systems.sounds.sound import Sound
-from audio_ecs.systems.world.membership import is_alive, structure_token
-from audio_ecs.systems.world.worlds import World
+from audio_ecs.systems.world.membership import is_alive
 
 
 @dataclass(frozen=True)
@@ -59,18 +60,14 @@ class BinauralCues:
     right_gain: float
 
 
-class _Scenery(NamedTuple):
-    zones: Shapes[ReverbZone]
-    occluders: Shapes[AudioOccluder]
-
-
 class Acoustics:
     """Reads back what reverb zones, walls and HRTF do, and takes the game's own raycast."""
 
     def __init__(self, engine: Engine, hrtf: HrtfSwitch) -> None:
-        self._engine, self._hrtf, self._edits = engine, hrtf, Edits()
-        self._zones, self._walls = Zones(engine, self._edits), Walls(engine)
-        self._sceneries: dict[World, _Scenery] = {}
+        self._engine, self._hrtf, self.batch = engine, hrtf, engine.batch
+        self._zones, self._walls = Zones(engine), Walls(engine)
+        engine.worlds.tracker_makers[ReverbZone] = lambda _: Shapes(ReverbZone, engine.poses, engine.warnings)
+        engine.worlds.tracker_makers[AudioOccluder] = lambda _: Shapes(AudioOccluder, engine.poses, engine.warnings)
 
     @property
     def raycast(self) -> Raycast | None:
@@ -101,13 +98,7 @@ class Acoustics:
 
         It needs no tick, and takes no notice of `settings.reverb`.
         """
-        point = checked("position", Coordinates(), position)
-        if not is_finite(point):
-            raise AudioValueError(f"position must be finite (got {position!r})")
-        with self._engine.lock:
-            zones = self._scenery_of(self._engine.current_world()).zones
-            zones.sync(structure_token())
-            return self._zones.room_at(zones, point)
+        return self._room_at(finite_position("position", position))
 
     def occlusion(self, sound: int | Sound) -> Occlusion | None:
         """What walls do to an entity's sound, or to a `Sound`.
@@ -138,40 +129,33 @@ class Acoustics:
         return BinauralCues(math.degrees(azimuth), math.degrees(elevation), *head.cues(right, up, forward))
 
     def survey(self, tick: Tick) -> None:
-        """For the engine, before voices are chosen: take in the zones and walls, and find the listener's room."""
-        if len(self._sceneries) > 1:
-            self._forget_deleted_worlds()
-        (zones, occluders), token = self._scenery_of(tick.world), structure_token()
-        zones.sync(token)
+        """For the engine, before voices are allocated: take in the zones and walls, and find the listener's room."""
+        zones, self._occluders = shapes_of(tick.world, ReverbZone), shapes_of(tick.world, AudioOccluder)
+        zones.poll()
         self._zones.process(zones)
-        occluders.sync(token)
-        self._walls.look_for(occluders)
+        self._occluders.poll()
+        self._walls.look_for(self._occluders)
 
-    def measure_walls(self, tick: Tick) -> None:
-        """For the engine, to finish the choice."""
-        self._walls.measure(self._sceneries[tick.world].occluders)
+    def measure_walls(self) -> None:
+        """For the engine, to finish the allocation."""
+        self._walls.measure(self._occluders)
 
-    def _scenery_of(self, world: World) -> _Scenery:
-        if world not in self._sceneries:
-            engine, edits = self._engine, self._edits
-            self._sceneries[world] = _Scenery(Shapes(ReverbZone, engine, edits), Shapes(AudioOccluder, engine, edits))
-        return self._sceneries[world]
-
-    def _forget_deleted_worlds(self) -> None:
-        for world in [world for world in self._sceneries if self._engine.worlds.get(world.name) is not world]:
-            for shapes in self._sceneries.pop(world):
-                shapes.release()
+    @batched
+    def _room_at(self, point: glm.vec3) -> ReverbParameters:
+        (world := self._engine.worlds.current()).poll()
+        (zones := shapes_of(world, ReverbZone)).poll()
+        return self._zones.room_at(zones, point)
 
     def _voiced_row(self, sound: int | Sound) -> Row | None:
         if isinstance(sound, Sound):
-            run = sound.run
+            instance = sound.instance
         else:
             entity = checked("an entity", ENTITY, sound)
-            member = self._engine.current_world().having(AudioSource).members.get(entity)
+            member = self._engine.worlds.current().having(AudioSource).members.get(entity)
             if member is None or not is_alive(entity, member.record):
                 return None
-            run = member.state.run
-        if run is None or self._engine.sounds.runs.get(run.row) is not run:
+            instance = member.state.instance
+        if instance is None or self._engine.sounds.instances.get(instance.row) is not instance:
             return None
-        row = self._engine.pool.table[run.row]
+        row = self._engine.pool.table[instance.row]
         return None if row.place == NOBODY else row

@@ -6,8 +6,7 @@ from pathlib import Path
 
 from pyglm import glm
 
-from audio_ecs.components.base import Watcher
-from audio_ecs.components.settings import Settings
+from audio_ecs.components.base import Callback, observe, stop_observing
 from audio_ecs.components.spaces import Space, Space2D, TopDown
 from audio_ecs.dsp.geometry import Xyz
 from audio_ecs.errors import AudioValueError
@@ -15,23 +14,30 @@ from audio_ecs.output.device import DeviceOutput
 from audio_ecs.spatial.rows import Range
 from audio_ecs.systems.acoustics.hrtf import HrtfSwitch
 from audio_ecs.systems.engine import Engine
+from audio_ecs.systems.sounds.batch import batched
 
 
-class SpatialSettings:
+class SettingsSync:
     def __init__(self, engine: Engine) -> None:
-        self._engine = engine
+        self._engine, self.batch = engine, engine.batch
+        engine.batch.repairs.append(self.publish)
         self.hrtf = HrtfSwitch(engine.pool, lambda file: Path(engine.clips.path_of(file)))
         self.callbacks: list[Callable[[str], object]] = []
-        self._watcher: Watcher[Settings | Space] = Watcher(self._on_write, Settings, Space)
-        self._watcher.targets[id(engine.settings)] = engine.settings
+        self._space_observer = Callback(self._on_space)
+        observe(engine.settings, Callback(self._on_setting))
         engine.mixer.tree.on_user_volume = lambda bus: self._tell(f"{bus}.user_volume")
         self.use_space(engine.poses.space)
 
     def use_space(self, space: Space) -> None:
         space.check_together()
-        self._watcher.targets.pop(id(self._engine.poses.space), None)
-        self._engine.poses.space = self._watcher.targets[id(space)] = space
+        stop_observing(self._engine.poses.space, self._space_observer)
+        self._engine.poses.space = space
+        observe(space, self._space_observer)
         self.publish()
+
+    def close(self) -> None:
+        """A game may keep its space as a constant, which mustn't keep this system alive."""
+        stop_observing(self._engine.poses.space, self._space_observer)
 
     def poll(self) -> None:
         """Notice edits in place to the space's vectors."""
@@ -41,9 +47,10 @@ class SpatialSettings:
             except AudioValueError as error:
                 self._engine.warnings.once(f"the space stays as it was: {error}")
 
+    @batched
     def publish(self) -> None:
         engine = self._engine
-        space, settings, native = engine.poses.space, engine.settings, engine.pool.state.spatial
+        space, settings, native = engine.poses.space, engine.settings, engine.pool.state.settings
         self._vectors = [value for name in space.kinds if isinstance(value := getattr(space, name), glm.vec3)]
         self._vectors_seen = [glm.vec3(vector) for vector in self._vectors]
         native.flat, native.top_down = isinstance(space, Space2D), isinstance(space, TopDown)
@@ -58,19 +65,20 @@ class SpatialSettings:
         native.binaural_distance = math.inf if settings.hrtf_distance is None else settings.hrtf_distance
         self.hrtf.use(settings.hrtf)
         engine.renderer.routing.mono = settings.mono
-        engine.renderer.publish_routing(engine.pool.state.glide)
+        engine.renderer.publish_routing()
         if isinstance(engine.output, DeviceOutput) and engine.output.device != settings.device:
             engine.output.device = settings.device
             engine.output.reopen()
-        engine.sounds.flush(everything=True)
+        engine.sounds.request_flush(True)
 
-    def _on_write(self, written: Settings | Space, name: str) -> None:
-        with self._engine.lock:
-            if isinstance(written, Space2D):
-                Space2D(written.view)  # checks the view alone; axes and distances are set one at a time
-            self.publish()
-        if written is self._engine.settings:
-            self._tell(name)
+    def _on_space(self, _: str) -> None:
+        if isinstance(space := self._engine.poses.space, Space2D):
+            Space2D(space.view)  # checks the view alone; axes and distances are set one at a time
+        self.publish()
+
+    def _on_setting(self, name: str) -> None:
+        self.publish()
+        self._tell(name)
 
     def _tell(self, name: str) -> None:
         for callback in list(self.callbacks):

@@ -6,12 +6,13 @@ from collections.abc import Sequence
 import numpy as np
 from pyglm import glm
 
+from audio_ecs.components.base import Callback, observe
 from audio_ecs.components.reverb import PRESETS, ReverbParameters, ReverbPreset, ReverbZone, blend, reverb_parameters
 from audio_ecs.dsp.reverb.process import reverberate
 from audio_ecs.mixer.renderer import plugin
 from audio_ecs.mixer.reverb import Reverberator
 from audio_ecs.spatial.shapes import Reaching, weigh
-from audio_ecs.systems.acoustics.shapes import Edits, Shapes
+from audio_ecs.systems.acoustics.shapes import Shapes
 from audio_ecs.systems.engine import Engine
 
 _HUSHED_SECONDS = 0.3
@@ -22,8 +23,8 @@ Weights = list[tuple[int, float]]
 
 
 class Zones:
-    def __init__(self, engine: Engine, edits: Edits) -> None:
-        self._engine, self._edits, self._spatial = engine, edits, engine.pool.state.spatial
+    def __init__(self, engine: Engine) -> None:
+        self._engine, self._settings = engine, engine.pool.state.settings
         self._reverb: Reverberator | None = None
         self._room = _NO_ROOM
         self._cause: object = None  # of `_room`
@@ -53,7 +54,7 @@ class Zones:
         if len(self._slots) < len(zones.rows):
             self._make_room(len(zones.rows))
         x, y, z = position.x, position.y, position.z
-        count = weigh.run(zones.state, self._spatial, x, y, z, self._found)
+        count = weigh.run(zones.state, self._settings, x, y, z, self._found)
         return list(zip(self._slots[:count].tolist(), self._weights[:count].tolist(), strict=True))
 
     def _make_room(self, zones: int) -> None:
@@ -65,17 +66,17 @@ class Zones:
         renderer = self._engine.renderer
         self._reverb = Reverberator(renderer.sample_rate, renderer.mixer_lock)
         renderer.routing.reverb = plugin(reverberate, self._reverb.state)
-        renderer.publish_routing(self._engine.pool.state.glide)
-        self._edits.watch(self._engine.settings, self, self._on_setting)
+        renderer.publish_routing()
+        observe(self._engine.settings, Callback(self._on_setting))
         self._engine.mixer.tree.on_publish = self._hush_if_muted
 
     def _play(self) -> None:
         assert self._reverb
         room, enabled = self._room, self._engine.settings.reverb
-        self._spatial.reverb = enabled and room.wet * (room.early_level + room.late_level) > 0
+        self._settings.reverb = enabled and room.wet * (room.early_level + room.late_level) > 0
         if enabled and not self._hushed_until:
             self._reverb.set(room)
-        elif self._spatial.reverb:
+        elif self._settings.reverb:
             self._reverb.shorten(room)  # another bus may start a sound at any moment
         else:
             self._reverb.hush()
@@ -89,7 +90,7 @@ class Zones:
         feeders = [name for name in tree.nodes if tree.state_of(name).sent_until > since]
         volumes = (tree.state_of(bus.name).levels.volume for name in feeders for bus in tree.lineage(name))
         self._watching = bool(feeders) and not any(map(mixer.effective_volume, feeders))
-        if not self._watching or any(map(self._engine.pool.is_fading, volumes)):
+        if not self._watching or any(map(self._engine.renderer.is_fading, volumes)):
             self._hushed_until = 0.0
         elif not before:
             self._hushed_until = now + _HUSHED_SECONDS
@@ -102,7 +103,7 @@ class Zones:
         if name == "reverb":
             with self._engine.lock:
                 self._play()
-                self._engine.sounds.flush(everything=True)
+                self._engine.sounds.request_flush(True)
 
 
 def _blended(zones: Shapes[ReverbZone], places: Sequence[Weights]) -> ReverbParameters:

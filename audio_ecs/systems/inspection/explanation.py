@@ -63,19 +63,19 @@ class Explanation:
 
 def explain(engine: Engine, sound: Sound) -> Explanation:
     subject = (f"sound {sound.id}" if sound.entity is None else f"entity {sound.entity}") + f" ({sound.clip!r})"
-    run = sound.run
-    if run is None or run.error:
+    instance = sound.instance
+    if instance is None or instance.error:
         if sound.last_error:
             return Explanation(subject, "failed", f"it failed to load or play: {sound.last_error}")
         if sound.refused:
             return Explanation(subject, "stopped", "its cue refused it: see the cue's cooldown and max_instances")
         return Explanation(subject, "stopped", "it is not playing: it has finished, was stopped or was never started")
-    if run.clip is None:
+    if instance.clip is None:
         return Explanation(subject, "loading", "its clip is still loading")
-    row = engine.pool.table[run.row]
+    row = engine.pool.table[instance.row]
     if not row.attached or row.requests & START:
         return Explanation(subject, "waiting", "it starts with the next tick; is the AudioSystem being processed?")
-    playback = engine.pool.playback_of(run.row)
+    playback = engine.pool.playback_of(instance.row)
     placed = row.positioned and sound.spatial and engine.settings.spatial
     gains = _gains(engine, sound, row, playback, placed)
     state = "paused" if playback.paused else "waiting" if playback.wait else "virtual" if row.slot == NOBODY else "real"
@@ -83,7 +83,7 @@ def explain(engine: Engine, sound: Sound) -> Explanation:
         _why_standing(engine, sound, playback)
         or _why_no_gain(engine, sound, playback)
         or (_why_unheard_there(row) if placed else None)
-        or _why_no_voice(engine, run, row, math.prod(gains.values()))
+        or _why_no_voice(engine, instance, row, math.prod(gains.values()))
         or _why_no_output(engine)
         or _why_still_silent(sound, playback, gains)
     )
@@ -116,7 +116,7 @@ def _gains(engine: Engine, sound: Sound, row: Row, playback: Playback, placed: b
         state = engine.mixer.tree.state_of(bus.name)
         volume = state.levels.volume
         name = bus.name if bus.parent is None else f"bus {bus.name}"
-        gains[name] = (volume.value if engine.pool.is_fading(volume) else volume.target) * state.trim.target
+        gains[name] = (volume.value if engine.renderer.is_fading(volume) else volume.target) * state.trim.target
         if bus.ducking:
             gains[f"{bus.name} ducking"] = state.levels.duck
     return gains
@@ -142,14 +142,14 @@ def _why_standing(engine: Engine, sound: Sound, playback: Playback) -> str | Non
 def _why_no_gain(engine: Engine, sound: Sound, playback: Playback) -> str | None:
     tree = engine.mixer.tree
     for bus in tree.lineage(sound.bus) if sound.bus in tree.nodes else ():
-        fading = engine.pool.is_fading(tree.state_of(bus.name).levels.volume)
+        fading = engine.renderer.is_fading(tree.state_of(bus.name).levels.volume)
         if bus.muted and not fading:
             return f"bus {bus.name!r} is muted"
         if bus.name in tree.silenced_by_solo():
             return f"bus {bus.name!r} is not soloed, and {next(b.name for b in tree.buses().values() if b.solo)!r} is"
         if not (bus.user_volume and (bus.volume or fading)):
             return f"bus {bus.name!r} has its {'volume' if bus.user_volume else 'user_volume'} at 0"
-    return "its volume is 0" if sound.volume == 0 and not engine.pool.is_fading(playback.volume) else None
+    return "its volume is 0" if sound.volume == 0 and not engine.renderer.is_fading(playback.volume) else None
 
 
 def _why_still_silent(sound: Sound, playback: Playback, gains: dict[str, float]) -> str | None:
@@ -176,10 +176,10 @@ def _why_unheard_there(row: Row) -> str | None:
     return None
 
 
-def _why_no_voice(engine: Engine, run: Instance, row: Row, gain: float) -> str | None:
+def _why_no_voice(engine: Engine, instance: Instance, row: Row, gain: float) -> str | None:
     if row.slot != NOBODY:
         return "its stream can't be decoded in time" if engine.renderer.voices[row.slot].starved else None
     if gain < INAUDIBLE:
         return "its gains together are below -100 dB"
-    voices, priority = engine.pool.state.max_voices, run.sound.priority
+    voices, priority = engine.pool.state.max_voices, instance.sound.priority
     return f"its voice was stolen: all {voices} went to sounds of priority above {priority}, or louder or newer"

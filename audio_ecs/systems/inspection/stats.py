@@ -42,28 +42,23 @@ class Stats:
     listeners: list[tuple[glm.vec3, glm.quat]]
 
 
-def output_latency(engine: Engine) -> float:
-    output = engine.output
-    return engine.mixer.limiter_delay + (output.latency if isinstance(output, DeviceOutput) else 0.0)
-
-
-def collect_stats(engine: Engine, processor_seconds: dict[str, float], dropped_events: int) -> Stats:
+def collect_stats(engine: Engine, processor_seconds: dict[str, float]) -> Stats:
     pool, output, clips = engine.pool, engine.output, list(engine.clips)
     rows = pool.table.memory[pool.state.allocated[: pool.state.allocated_count]]
     real = 0 if engine.sounds.closed else int((rows["slot"] != NOBODY).sum())
-    total = len(engine.sounds.runs)
+    total = len(engine.sounds.instances)
     return Stats(
         real_voices=real,
         virtual_voices=total - real,
         total_voices=total,
         steals=pool.state.steals,
         underruns=pool.mixer.starved_streams + (output.underruns if isinstance(output, DeviceOutput) else 0),
-        dropped_events=dropped_events,
+        dropped_events=engine.dropped_events,
         loaded_clips=len(clips),
         clip_bytes=sum(clip.memory_bytes for clip in clips),
         mixer_load=pool.mixer.load,
         processor_seconds=processor_seconds,
-        latency=output_latency(engine),
+        latency=engine.latency,
         device=output.status,
         listeners=[(glm.vec3(position), glm.quat(rotation)) for position, rotation in engine.listeners.poses],
     )

@@ -1,1 +1,1 @@
-"""Turn `MusicState` into sounds: a director picks a state for each bus, whose player lines up decks."""
+"""Turn `MusicState` into sounds: a director picks a state for each bus, whose player lines up instances."""

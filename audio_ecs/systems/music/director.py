@@ -10,9 +10,10 @@ from audio_ecs.systems.engine import Engine, Tick
 from audio_ecs.systems.music.library import MusicLibrary
 from audio_ecs.systems.music.output_clock import OutputClock
 from audio_ecs.systems.music.player import Player
+from audio_ecs.systems.music.stem import StemSound
 from audio_ecs.systems.music.track_instance import TrackInstance, fetch_stems
 from audio_ecs.systems.sounds.events import Bar, Beat, TrackChanged
-from audio_ecs.systems.sounds.sound import Sound
+from audio_ecs.systems.sounds.sound import EndReason, Sound
 from audio_ecs.systems.world.membership import Member
 from audio_ecs.systems.world.worlds import World
 
@@ -36,16 +37,14 @@ class Director:
         self.active_states: dict[str, ActiveState] = {}
         self._lead = 0.01 + 2 * output.period_ms / 1000 if isinstance(output, DeviceOutput) else 0.0
         self._told: dict[str, TrackInstance | None] = {}
+        engine.batch.repairs.append(self._repair)
 
     def process(self, tick: Tick) -> None:
-        states = tick.world.having(MusicState)
-        if tick.restructured:
-            states.refresh()
-        if states.members or self.players:
+        if tick.world.having(MusicState).members or self.players:
             self.direct(tick.world, wait=not self._engine.output.live)
 
     def direct(self, world: World, wait: bool) -> None:
-        worlds = self._engine.worlds
+        worlds = self._engine.worlds.by_name
         active_states = {
             bus: (home, member)
             for bus, (home, member) in self.active_states.items()
@@ -67,7 +66,7 @@ class Director:
 
     def player(self, bus: str) -> Player:
         if bus not in self.players:
-            self.players[bus] = Player(self._engine.sounds, self.library, self._lead)
+            self.players[bus] = Player(self._engine.sounds, self.library, self._lead, StemSound)
         return self.players[bus]
 
     @property
@@ -79,28 +78,37 @@ class Director:
         self.active_states.pop(bus, None)
         if player := self.players.pop(bus, None):
             player.release()
-            for deck in player.decks:
-                deck.stop(0)
+            for instance in player.instances:
+                instance.stop(0)
             self.player(bus)  # to tell that the track has gone
 
     def carry_on(self) -> None:
         """Keep playlists going while a live game isn't ticking."""
-        with self._engine.sounds.batch():
-            for player in self.players.values():
-                player.observe()
-                player.advance(wait=False)
+        for player in self.players.values():
+            player.observe()
+            player.advance(wait=False)
+
+    def _repair(self) -> None:
+        """Stop any stem that no player has, and have a player that lost its track start it again."""
+        sounds = self._engine.sounds
+        owned = {one for player in self.players.values() for track in player.instances for one in track.stem_instances}
+        for instance in sounds.instances.values():
+            if isinstance(instance.sound, StemSound) and instance not in owned:
+                sounds.stop_instance(instance, EndReason.STOPPED, 0.0)
+        for player in self.players.values():
+            if not (player.change or any(track.entry.programme == player.programme for track in player.instances)):
+                player.programme = None
 
     def sound_of(self, world: World, entity: int) -> Sound | None:
         """Also for a state that no tick has seen yet."""
         if self._engine.sounds.closed:
             return None
-        with self._engine.sounds.batch():
-            world.having(MusicState).refresh()
-            self.direct(world, wait=True)
+        world.having(MusicState).refresh()
+        self._engine.sounds.in_batch(self.direct, world, True)
         for bus, (home, member) in self.active_states.items():
             player = self.players[bus]
-            if home is world and member.entity == entity and player.decks:
-                return (player.current or player.decks[0]).stems[0]
+            if home is world and member.entity == entity and player.instances:
+                return (player.current or player.instances[0]).stems[0]
         return None
 
     def preload(self, state: MusicState) -> None:
@@ -125,25 +133,25 @@ class Director:
         heard, events = self.clock.now(), self._engine.sounds.events
         for bus, player in list(self.players.items()):
             player.observe()
-            deck = player.heard_deck(heard)
-            if deck is not self._told.get(bus):
-                self._told[bus] = deck
-                events.append(TrackChanged(deck.entry.track if deck else None, bus))
-            for deck, until in player.spans():
-                if deck.tempo and deck.begins <= heard:
-                    self._announce_beats(deck, bus, min(heard, until, deck.ends))
-            if not (player.decks or player.change or bus in self.active_states):
+            instance = player.heard_instance(heard)
+            if instance is not self._told.get(bus):
+                self._told[bus] = instance
+                events.append(TrackChanged(instance.entry.track if instance else None, bus))
+            for instance, until in player.spans():
+                if instance.tempo and instance.begins <= heard:
+                    self._announce_beats(instance, bus, min(heard, until, instance.ends))
+            if not (player.instances or player.change or bus in self.active_states):
                 del self.players[bus]
 
-    def _announce_beats(self, deck: TrackInstance, bus: str, until: float) -> None:
-        assert deck.tempo
-        events, reached = self._engine.sounds.events, deck.elapsed_at(until)
-        beats = deck.beats_from(max(deck.announced, reached - _OLDEST_BEAT_SECONDS))
+    def _announce_beats(self, instance: TrackInstance, bus: str, until: float) -> None:
+        assert instance.tempo
+        events, reached = self._engine.sounds.events, instance.elapsed_at(until)
+        beats = instance.beats_from(max(instance.announced, reached - _OLDEST_BEAT_SECONDS))
         for elapsed, beat in itertools.islice(beats, _MOST_BEATS_A_TICK):
             if elapsed >= reached - 1e-9:
                 break
-            time, (bar, within) = deck.time_at(elapsed), deck.tempo.bar_of(beat)
+            time, (bar, within) = instance.time_at(elapsed), instance.tempo.bar_of(beat)
             if within == 0:
-                events.append(Bar(time, bar, deck.entry.track, bus))
-            events.append(Beat(time, beat, bar, within, deck.entry.track, bus))
-        deck.announced = max(deck.announced, reached)
+                events.append(Bar(time, bar, instance.entry.track, bus))
+            events.append(Beat(time, beat, bar, within, instance.entry.track, bus))
+        instance.announced = max(instance.announced, reached)

@@ -2,6 +2,7 @@
 
 import copy
 import random
+from functools import lru_cache
 from typing import NamedTuple
 
 from audio_ecs.components.music import MusicState, Piece, Playlist, PlaylistMode, Score, Sync, Track
@@ -116,6 +117,7 @@ class MusicLibrary:
         return track.next is None and (track.loop if override is None else override)
 
 
+@lru_cache(maxsize=8)
 def _shuffled(count: int, seed: int, lap: int) -> list[int]:
     """Each lap plays every track once, and never starts with the one that ended the last."""
 

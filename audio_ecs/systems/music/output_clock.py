@@ -3,7 +3,6 @@
 import time
 
 from audio_ecs.systems.engine import Engine
-from audio_ecs.systems.inspection.stats import output_latency
 
 _SETTLE_SECONDS = 1.0
 _SNAP_SECONDS = 0.15
@@ -18,7 +17,7 @@ class OutputClock:
 
     def now(self) -> float:
         engine = self._engine
-        heard = engine.renderer.time - output_latency(engine)
+        heard = engine.renderer.time - engine.latency
         if engine.output.live:
             moment = time.perf_counter()
             passed, self._read_at = moment - self._read_at, moment

@@ -2,7 +2,8 @@
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 from audio_ecs.components.music import MusicState, Sync, Track
 from audio_ecs.components.source import AudioSource
@@ -10,8 +11,8 @@ from audio_ecs.errors import AudioError
 from audio_ecs.systems.music.library import Bookmark, Change, Entry, MusicLibrary
 from audio_ecs.systems.music.stingers import Stingers
 from audio_ecs.systems.music.track_instance import ON_THE_BEAT, TrackInstance, fetch_stems
-from audio_ecs.systems.sounds.events import EndReason
-from audio_ecs.systems.sounds.registry import Sounds
+from audio_ecs.systems.sounds.control import Sounds
+from audio_ecs.systems.sounds.sound import EndReason, Sound
 
 _LINED_UP_SECONDS = 4.0
 """Joins this far ahead are in the mixer's hands, so that a stall can't delay them."""
@@ -22,33 +23,37 @@ _KEPT_SECONDS = 1.0
 _REVISION_FADE = 0.05
 _MOST_BEATS_IN_A_BAR = 65
 
+StemMaker = Callable[..., Sound]
+"""`StemSound`, whose methods need this module."""
+
 
 class _Loading(Exception):
     """A track's clips aren't ready."""
 
 
 class Player:
-    """`decks` are in the order in which they begin. `lead` is the seconds of notice that the mixer needs."""
+    """`instances` are in the order in which they begin. `lead` is the seconds of notice that the mixer needs."""
 
-    def __init__(self, sounds: Sounds, library: MusicLibrary, lead: float) -> None:
+    def __init__(self, sounds: Sounds, library: MusicLibrary, lead: float, new_stem: StemMaker) -> None:
+        self.new_stem = partial(new_stem, sounds, player=self)
         self._sounds, self._library, self._lead = sounds, library, lead
         self.state, self.entity = MusicState(), 0
         self.programme: str | None = None
         self.seed = 0
         self.change: Change | None = None
-        self.decks: list[TrackInstance] = []
+        self.instances: list[TrackInstance] = []
         self.stingers = Stingers(sounds, self.time_for)
         self._unplayable: Entry | None = None
         self.last_error: str | None = None
         self._failures = 0
         self._picks: dict[tuple[int, str], str] = {}
         self._synced: tuple[Change, TrackInstance, float] | None = None
-        """The last change, if it was timed by a deck, and that deck's `elapsed` at which it falls."""
+        """The last change, if it was timed by an instance, and that instance's `elapsed` at which it falls."""
 
     @property
     def current(self) -> TrackInstance | None:
-        """The latest deck that the mixer has begun."""
-        return next((deck for deck in reversed(self.decks) if deck.begun), None)
+        """The latest instance that the mixer has begun."""
+        return next((instance for instance in reversed(self.instances) if instance.begun), None)
 
     @property
     def soonest(self) -> float:
@@ -56,19 +61,21 @@ class Player:
         return self._sounds.pool.renderer.time + self._lead
 
     def observe(self) -> None:
-        playing = [deck for deck in self.decks if not deck.over]
-        clock, playbacks, _ = self._sounds.pool.read_back([deck.runs[0].row for deck in playing])
-        for deck, playback in zip(playing, playbacks, strict=True):
-            deck.observe(clock, playback)
-        if len(playing) < len(self.decks):
-            for deck in self.decks:
-                if deck.over:
-                    deck.observe(clock, None)
-                    if not deck.begun:
-                        deck.cancel()
+        playing = [instance for instance in self.instances if not instance.over]
+        clock, playbacks, _ = self._sounds.pool.read_back([instance.stem_instances[0].row for instance in playing])
+        for instance, playback in zip(playing, playbacks, strict=True):
+            instance.observe(clock, playback)
+        if len(playing) < len(self.instances):
+            for instance in self.instances:
+                if instance.over:
+                    instance.observe(clock, None)
+                    if not instance.begun:
+                        instance.cancel()
             last, recent = self.programme and self.current, self.soonest - _KEPT_SECONDS
-            self.decks = [
-                d for d in self.decks if not d.over or (d.begun and (d is last or d.ends > recent or d.live_runs()))
+            self.instances = [
+                d
+                for d in self.instances
+                if not d.over or (d.begun and (d is last or d.ends > recent or d.playing_stems()))
             ]
 
     def follow(self, state: MusicState, entity: int, bookmark: Bookmark | None, is_new: bool) -> None:
@@ -76,9 +83,9 @@ class Player:
         self.state, self.entity = state, entity
         request = self._library.request_of(state)
         if is_new and request and request.programme == self.programme:
-            if self.change or any(d.entry.programme == self.programme and d.live_runs() for d in self.decks):
-                for deck in self.decks:
-                    deck.lift_pauses()
+            if self.change or any(d.entry.programme == self.programme and d.playing_stems() for d in self.instances):
+                for instance in self.instances:
+                    instance.lift_pauses(self.state)
             else:
                 self.programme = None
         if request and request.programme != self.programme:
@@ -92,51 +99,53 @@ class Player:
             self.change, self._failures = Change(entry, request.crossfade, request.sync, offset), 0
         elif self.programme:
             self._follow_edits()
-        for deck in self.decks:
-            if deck.entry.programme == self.programme and deck.state is not state:
-                self._hand_over(deck)
-            deck.follow_state()
+        for instance in self.instances:
+            if instance.entry.programme == self.programme and instance.state is not state:
+                self._hand_over(instance)
+            instance.follow_state()
 
     def take_in_edits(self) -> None:
         """Apply the writes to the state and to the track that is playing, but start no other."""
         self.observe()
         if self.programme and (request := self._library.request_of(self.state)) and request.programme == self.programme:
             self._follow_edits()
-        for deck in self.decks:
-            deck.follow_state()
+        for instance in self.instances:
+            instance.follow_state()
 
     def release(self) -> None:
         """Fade out, as no state is left."""
         if self.programme:
             self.programme, self.change = None, Change(None, self.state.crossfade)
 
-    def is_led_by(self, deck: TrackInstance) -> bool:
+    def is_led_by(self, instance: TrackInstance) -> bool:
         self.observe()
-        return not deck.over and deck is (self.current or next(iter(self.decks), None))
+        return not instance.over and instance is (self.current or next(iter(self.instances), None))
 
     def stop(self, fade_out: float | None) -> None:
         """Stop all that plays, and withdraw all that is to come."""
-        self.change, leader = None, self.current or self.decks[0]
-        for deck in list(self.decks):
-            if deck.begun or deck is leader:
-                deck.stop(fade_out)
+        self.change, leader = None, self.current or self.instances[0]
+        for instance in list(self.instances):
+            if instance.begun or instance is leader:
+                instance.stop(fade_out)
             else:
-                deck.cancel()
-                self.decks.remove(deck)
+                instance.cancel()
+                self.instances.remove(instance)
 
     def bookmark(self) -> Bookmark | None:
-        deck = self.current
-        if deck is None or deck.over:
+        instance = self.current
+        if instance is None or instance.over:
             return None
-        return Bookmark(deck.entry, deck.position_of(deck.elapsed_at(self._sounds.pool.renderer.time)), self.seed)
+        return Bookmark(
+            instance.entry, instance.position_of(instance.elapsed_at(self._sounds.pool.renderer.time)), self.seed
+        )
 
     def skip(self, steps: int) -> None:
         """Move along a playlist, or with no steps, start the track again."""
-        # Until a transition begins, the current deck belongs to the programme before.
-        own = [deck for deck in self.decks if deck.entry.programme == self.programme]
-        deck = next((deck for deck in reversed(own) if deck.begun or deck.overlap is None), None)
+        # Until a transition begins, the current instance belongs to the programme before.
+        own = [instance for instance in self.instances if instance.entry.programme == self.programme]
+        instance = next((instance for instance in reversed(own) if instance.begun or instance.overlap is None), None)
         playlist = self._library.playlist(self.programme)
-        entry = self.change.entry if self.change else deck and deck.entry
+        entry = self.change.entry if self.change else instance and instance.entry
         if entry is None and self.programme and not steps:
             entry = self._library.entry_at(self.programme, 0, self.seed)
         if entry and self.programme:
@@ -154,83 +163,89 @@ class Player:
                 self._carry_out(self.change, wait)
             if self.programme:
                 self._drop_mistimed()
-                while self.decks and self._line_up_next(wait):
+                while self.instances and self._line_up_next(wait):
                     pass
         except _Loading:
             pass
         self.stingers.retime(self.soonest)
 
-    def replay(self, deck: TrackInstance) -> None:
-        """Start a deck that was stopped or has finished over again, unless the music has moved on."""
+    def replay(self, instance: TrackInstance) -> None:
+        """Start an instance that was stopped or has finished over again, unless the music has moved on."""
         self.observe()
-        if deck is self.current and deck.entry.programme == self.programme and not (deck.leaving or self.change):
+        if (
+            instance is self.current
+            and instance.entry.programme == self.programme
+            and not (instance.leaving or self.change)
+        ):
             self._cancel_waiting()
-            deck.rewind()
-            self._start(self.decks.pop(self.decks.index(deck)), self.soonest, 0.0, 0.0, joins=False)
-        elif deck is self.current and deck.halted and deck is self.decks[-1] and not self.change:
+            instance.rewind()
+            self._start(self.instances.pop(self.instances.index(instance)), self.soonest, 0.0, 0.0, joins=False)
+        elif instance is self.current and instance.halted and instance is self.instances[-1] and not self.change:
             self.skip(0)  # it was stopped on the way to another track
 
     def overdue(self) -> Change | None:
         """The track that should be playing by now, if the last has ended before it was loaded."""
-        last = self.decks[-1] if self.programme and self.decks else None
+        last = self.instances[-1] if self.programme and self.instances else None
         if last is None or not last.over or not self._goes_on(last):
             return None
         entry = self._library.entry_after(last.entry, self.seed)
         return entry and Change(entry, 0.0, afresh=True)
 
-    def heard_deck(self, heard: float) -> TrackInstance | None:
+    def heard_instance(self, heard: float) -> TrackInstance | None:
         """The current track at that time, unless it has ended or is fading to nothing."""
-        if not self.decks:
+        if not self.instances:
             return None
-        deck = next((deck for deck in reversed(self.decks) if deck.begins <= heard), self.decks[0])
-        return None if deck is self.decks[-1] and min(deck.ends, deck.leaves_at) <= heard else deck
+        instance = next(
+            (instance for instance in reversed(self.instances) if instance.begins <= heard), self.instances[0]
+        )
+        return None if instance is self.instances[-1] and min(instance.ends, instance.leaves_at) <= heard else instance
 
     def beat_times(self, bars: bool) -> Iterator[float]:
         """Of each beat or bar that can still be met, across the transitions that are scheduled."""
         after = self.soonest
-        for deck, until in self.spans():
-            if deck.tempo is None or until <= after or deck.over or deck.paused:
+        for instance, until in self.spans():
+            if instance.tempo is None or until <= after or instance.over or instance.paused:
                 continue
             since_bar = 0
-            for elapsed, beat in deck.beats_from(deck.elapsed_at(max(after, deck.begins))):
-                since_bar = since_bar + 1 if deck.tempo.bar_of(beat)[1] else 0
-                if (time := deck.time_at(elapsed)) >= until or (bars and since_bar > _MOST_BEATS_IN_A_BAR):
+            for elapsed, beat in instance.beats_from(instance.elapsed_at(max(after, instance.begins))):
+                since_bar = since_bar + 1 if instance.tempo.bar_of(beat)[1] else 0
+                if (time := instance.time_at(elapsed)) >= until or (bars and since_bar > _MOST_BEATS_IN_A_BAR):
                     break
                 if not (bars and since_bar):
                     yield time
 
     def spans(self) -> Iterator[tuple[TrackInstance, float]]:
-        """Each deck, and the time at which the next takes over its beat."""
-        takeovers = [deck.begins - 0.001 for deck in self.decks[1:]]
-        return zip(self.decks, [*takeovers, math.inf], strict=False)
+        """Each instance, and the time at which the next takes over its beat."""
+        takeovers = [instance.begins - 0.001 for instance in self.instances[1:]]
+        return zip(self.instances, [*takeovers, math.inf], strict=False)
 
     def time_for(self, sync: Sync) -> float:
-        soonest, deck = self.soonest, self.current
-        if sync is Sync.NOW or deck is None or deck.over or deck.paused or self.state.paused:
+        soonest, instance = self.soonest, self.current
+        if sync is Sync.NOW or instance is None or instance.over or instance.paused or self.state.paused:
             return soonest
-        end = max(soonest, deck.next_end(soonest))
+        end = max(soonest, instance.next_end(soonest))
         if sync is not Sync.TRACK_END:
-            end = next(self.beat_times(bars=sync is Sync.BAR), end if deck.tempo else soonest)
+            end = next(self.beat_times(bars=sync is Sync.BAR), end if instance.tempo else soonest)
         return min(end, soonest + _FARTHEST_SECONDS)
 
-    def _hand_over(self, deck: TrackInstance) -> None:
-        deck.state = self.state
-        for stem in deck.stems:
+    def _hand_over(self, instance: TrackInstance) -> None:
+        instance.state = self.state
+        for stem in instance.stems:
             stem.entity = self.entity
 
     def _adoptable(self, entry: Entry) -> TrackInstance | None:
-        for deck in reversed(self.decks):
-            same = deck.entry.programme == entry.programme or deck.entry.track == entry.track
-            if same and deck.begun and not (deck.over or deck.halted):
-                return deck
+        for instance in reversed(self.instances):
+            same = instance.entry.programme == entry.programme or instance.entry.track == entry.track
+            if same and instance.begun and not (instance.over or instance.halted):
+                return instance
         return None
 
     def _carry_out(self, change: Change, wait: bool) -> None:
-        entry, deck = change.entry, None
+        entry, instance = change.entry, None
         adopted = self._adoptable(entry) if entry and not change.afresh else None
         if entry and not adopted:
-            deck = self._prepare(entry, wait)
-            if deck is None:
+            instance = self._prepare(entry, wait)
+            if instance is None:
                 self.change = change._replace(entry=self._after_failure(entry), offset=0.0)
                 return
         self.change = self._unplayable = None
@@ -238,7 +253,7 @@ class Player:
         time, before = self.soonest if adopted else self.time_for(change.sync), self.current
         self._synced = (change, before, before.elapsed_at(time)) if before and time > self.soonest else None
         joins = bool(before and change.crossfade == 0 and abs(time - before.ends) < 1e-6)
-        for old in self.decks:
+        for old in self.instances:
             # One that is fading already starts over with the rest, which keeps the total power level.
             if old is not adopted and not joins and (not old.leaving or time <= self.soonest):
                 old.leave(time, change.crossfade)
@@ -247,15 +262,15 @@ class Player:
                 adopted.entry = entry
             if adopted.leaving:
                 adopted.stay(change.crossfade)
-            if adopted is not self.decks[-1]:
-                self.decks.append(self.decks.pop(self.decks.index(adopted)))
+            if adopted is not self.instances[-1]:
+                self.instances.append(self.instances.pop(self.instances.index(adopted)))
                 adopted.begins, adopted.announced = time, adopted.elapsed_at(time)
             if adopted.state is not self.state:
-                adopted.lift_pauses()
+                adopted.lift_pauses(self.state)
             self._hand_over(adopted)
             adopted.follow_state()
-        elif deck:
-            self._start(deck, time, change.crossfade, change.offset, joins and not change.offset)
+        elif instance:
+            self._start(instance, time, change.crossfade, change.offset, joins and not change.offset)
 
     def _prepare(self, entry: Entry, wait: bool) -> TrackInstance | None:
         """None if it can't be played, which is reported."""
@@ -268,17 +283,17 @@ class Player:
             self._picks = {}
             failed = sounds.new(AudioSource(entry.track))
             failed.entity, self.last_error = self.entity, str(error)
-            sounds.fail(sounds.begin(failed, entry.track)[0], str(error))
+            sounds.fail(sounds.add_instance(failed, entry.track)[0], str(error))
             sounds.clips.forget_failures()
             return None
         if clips is None:
             raise _Loading
-        deck, self._failures, self._picks = TrackInstance(sounds, self, entry, track, loops), 0, {}
-        deck.clips, deck.programme, self.last_error = clips, self._library.piece(entry.programme), None
-        for layer, gain in zip(track.layers(), deck.gains(), strict=True):
+        instance, self._failures, self._picks = TrackInstance(sounds, state, entry, track, loops), 0, {}
+        instance.clips, instance.programme, self.last_error = clips, self._library.piece(entry.programme), None
+        for layer, gain in zip(track.layers(), instance.gains(), strict=True):
             source = AudioSource(layer.file, volume=gain, loop=loops, paused=state.paused, bus=state.bus, spatial=False)
-            deck.add_stem(source, self.entity)
-        return deck
+            instance.stems.append(self.new_stem(source, track=instance))
+        return instance
 
     def _files_of(self, track: Track) -> list[str]:
         """A cue picks once, however many ticks its clip takes to load."""
@@ -292,20 +307,24 @@ class Player:
             return self._library.entry_after(entry, self.seed)
         return None
 
-    def _start(self, deck: TrackInstance, time: float, fade_in: float, offset: float, joins: bool) -> None:
-        for stem in deck.stems:
+    def _start(self, instance: TrackInstance, time: float, fade_in: float, offset: float, joins: bool) -> None:
+        for stem in instance.stems:
             stem.source.fade_in = fade_in
-        deck.start(time, offset, joins)
-        deck.begun = time <= self._sounds.pool.renderer.time
-        self.decks.append(deck)
+        instance.start(time, offset, joins)
+        instance.begun = time <= self._sounds.pool.renderer.time
+        self.instances.append(instance)
 
     def _cancel_waiting(self, keep_change: bool = False) -> None:
-        """Drop the decks that haven't begun, or only those lined up, and the fade-out that was to make way."""
-        for deck in [deck for deck in self.decks if not (deck.begun or (keep_change and deck.overlap is None))]:
-            deck.cancel()
-            self.decks.remove(deck)
-        last = self.decks[-1] if self.decks else None
-        if last is None or (keep_change and last.runs[0].reason is not EndReason.FINISHED):
+        """Drop the instances that haven't begun, or only those lined up, and the fade-out that was to make way."""
+        for instance in [
+            instance
+            for instance in self.instances
+            if not (instance.begun or (keep_change and instance.overlap is None))
+        ]:
+            instance.cancel()
+            self.instances.remove(instance)
+        last = self.instances[-1] if self.instances else None
+        if last is None or (keep_change and last.stem_instances[0].reason is not EndReason.FINISHED):
             return
         if last.leaving and last.leaves_at > self._sounds.pool.renderer.time:
             last.stay(last.stems[0].fade_in)
@@ -315,30 +334,34 @@ class Player:
         if self._synced is None or self.change:
             return
         change, before, elapsed = self._synced
-        time = self.decks[self.decks.index(before) + 1].begins if before in self.decks[:-1] else before.leaves_at
+        time = (
+            self.instances[self.instances.index(before) + 1].begins
+            if before in self.instances[:-1]
+            else before.leaves_at
+        )
         if before is not self.current or before.over or before.halted:
             self._synced = None
         elif not before.paused and self.soonest < time < math.inf and abs(before.time_at(elapsed) - time) > ON_THE_BEAT:
             self.change = change._replace(afresh=True)
 
     def _drop_mistimed(self) -> None:
-        """A seek, a stop or a change of pitch moves the end that the next deck was lined up for."""
+        """A seek, a stop or a change of pitch moves the end that the next instance was lined up for."""
         slack = 1.5 / self._sounds.pool.renderer.sample_rate
-        for before, deck in itertools.pairwise(self.decks):
-            if not deck.begun and deck.overlap is not None:
-                due = before.ends - deck.overlap
-                if before.halted or (abs(deck.begins - due) > slack and max(due, deck.begins) > self.soonest):
+        for before, instance in itertools.pairwise(self.instances):
+            if not instance.begun and instance.overlap is not None:
+                due = before.ends - instance.overlap
+                if before.halted or (abs(instance.begins - due) > slack and max(due, instance.begins) > self.soonest):
                     self._cancel_waiting(keep_change=True)
                     return
 
-    def _goes_on(self, deck: TrackInstance) -> bool:
-        return deck.entry.programme == self.programme and not (deck.halted or deck.leaving)
+    def _goes_on(self, instance: TrackInstance) -> bool:
+        return instance.entry.programme == self.programme and not (instance.halted or instance.leaving)
 
     def _line_up_next(self, wait: bool) -> bool:
-        last, soonest = self.decks[-1], self.soonest
+        last, soonest = self.instances[-1], self.soonest
         if last.ends > soonest + _FARTHEST_SECONDS or not self._goes_on(last) or last.paused or self.state.paused:
             return False
-        waiting = sum(not deck.begun for deck in self.decks)
+        waiting = sum(not instance.begun for instance in self.instances)
         if waiting >= _MOST_WAITING or (waiting and last.ends > soonest + _LINED_UP_SECONDS):
             return False
         if self._unplayable:
@@ -347,35 +370,41 @@ class Player:
             entry = self._library.entry_after(last.entry, self.seed)
         if entry is None:
             return False
-        deck = self._prepare(entry, wait)
-        self._unplayable = None if deck else entry
-        if deck:
+        instance = self._prepare(entry, wait)
+        self._unplayable = None if instance else entry
+        if instance:
             playlist, left = self._library.playlist(self.programme), last.ends - soonest
-            longest = max(0.0, min(last.clip.duration / 2, deck.clips[0][1].duration / 2, left))
-            deck.overlap = overlap = min(playlist.crossfade, longest) if playlist else 0.0
+            longest = max(0.0, min(last.clip.duration / 2, instance.clips[0][1].duration / 2, left))
+            instance.overlap = overlap = min(playlist.crossfade, longest) if playlist else 0.0
             if overlap:
                 last.leave(last.ends - overlap, overlap, EndReason.FINISHED)
-            self._start(deck, max(last.ends - overlap, soonest), overlap, 0.0, joins=left >= 0 and not overlap)
+            self._start(instance, max(last.ends - overlap, soonest), overlap, 0.0, joins=left >= 0 and not overlap)
         return True
 
     def _follow_edits(self) -> None:
         """Every field of a track or playlist is live."""
-        deck, library = self.current, self._library
-        if deck is None or deck.over or deck.halted or deck.entry.programme != self.programme or self.change:
+        instance, library = self.current, self._library
+        if (
+            instance is None
+            or instance.over
+            or instance.halted
+            or instance.entry.programme != self.programme
+            or self.change
+        ):
             return
-        track = library.piece(deck.entry.track)
-        if not isinstance(track, Track) or any(not d.begun and d.overlap is None for d in self.decks):
+        track = library.piece(instance.entry.track)
+        if not isinstance(track, Track) or any(not d.begun and d.overlap is None for d in self.instances):
             return
-        programme, loops = library.piece(deck.entry.programme), library.loops(deck.entry, self.state.loop)
-        if loops == deck.loops and programme is deck.programme and track is deck.track:
+        programme, loops = library.piece(instance.entry.programme), library.loops(instance.entry, self.state.loop)
+        if loops == instance.loops and programme is instance.programme and track is instance.track:
             return
-        deck.programme, self._unplayable = programme, None
-        if self.decks[-1].overlap is not None:
+        instance.programme, self._unplayable = programme, None
+        if self.instances[-1].overlap is not None:
             self._cancel_waiting()
-        if loops != deck.loops:
-            deck.stems[0].loop = deck.loops = loops
-        if not deck.is_recording_of(track):
-            position = deck.position_of(deck.elapsed_at(self.soonest))
-            self.change = Change(deck.entry, _REVISION_FADE, offset=position, afresh=True)
-        elif track is not deck.track:
-            deck.revise(track)
+        if loops != instance.loops:
+            instance.stems[0].loop = instance.loops = loops
+        if not instance.is_recording_of(track):
+            position = instance.position_of(instance.elapsed_at(self.soonest))
+            self.change = Change(instance.entry, _REVISION_FADE, offset=position, afresh=True)
+        elif track is not instance.track:
+            instance.revise(track)

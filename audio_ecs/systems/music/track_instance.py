@@ -3,84 +3,23 @@
 import itertools
 import math
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
 
-from audio_ecs.assets.clip import Clip
-from audio_ecs.assets.library import ClipKey, Looped
+from audio_ecs.assets.clip import Clip, ClipKey, Looped
 from audio_ecs.components.base import write_quietly
-from audio_ecs.components.music import Piece, Stem, Track
-from audio_ecs.components.source import AudioSource
+from audio_ecs.components.music import MusicState, Piece, Stem, Track
 from audio_ecs.dsp.interpolate import ONE
-from audio_ecs.errors import AudioValueError, ClipError
+from audio_ecs.errors import ClipError
 from audio_ecs.mixer.playback import Playback
-from audio_ecs.spatial.rows import FADE_BACK_IN, STOP
 from audio_ecs.systems.music.library import Entry
 from audio_ecs.systems.music.tempo import tempo_of
-from audio_ecs.systems.sounds.events import EndReason
-from audio_ecs.systems.sounds.registry import Sounds
-from audio_ecs.systems.sounds.sound import Instance, Sound
-
-if TYPE_CHECKING:
-    from audio_ecs.systems.music.player import Player
+from audio_ecs.systems.sounds.control import Sounds
+from audio_ecs.systems.sounds.sound import EndReason, Instance, Sound
 
 _SAME_BEAT_SECONDS = 0.005
 """A beat this near to a loop's end is the one at its start."""
 _SHIFT_FRAMES = 16
 ON_THE_BEAT = 0.001
 """Seconds by which something scheduled may be off before it is moved."""
-
-
-class StemSound(Sound):
-    """Whatever the game does to one stem is done to them all, from the same sample.
-
-    Pausing or stopping the current track also takes in the one that is fading out, and those that are to come.
-    """
-
-    __slots__ = ("deck",)
-    deck: "TrackInstance"
-
-    @property
-    def _lined_up(self) -> bool:
-        return not self.deck.begun and self.deck.overlap is not None
-
-    def _all_the_music(self) -> list["StemSound"]:
-        player = self.deck.player
-        return [stem for deck in (player.decks if player.is_led_by(self.deck) else [self.deck]) for stem in deck.stems]
-
-    def _write(self, name: str, value: Any) -> None:
-        if name in ("clip", "on_finish"):
-            raise AudioValueError(f"music has no {name} to set; its MusicState says what plays")
-        with self._sounds.batch():
-            if name == "playing" and AudioSource.check_field(name, value):
-                if not (self.playing or self._sounds.closed):
-                    self.deck.player.replay(self.deck)
-                return
-            if name == "playing":
-                self.stop()
-                return
-            for stem in [self] if name == "volume" else self._all_the_music() if name == "paused" else self.deck.stems:
-                self._sounds.writes.write(stem, name, value)
-
-    def resume(self) -> None:
-        with self._sounds.batch():
-            self._sounds.set_group_pause(list(self._all_the_music()), False)
-            self.paused = False
-
-    def stop(self, fade_out: float | None = None) -> None:
-        with self._sounds.batch():
-            player = self.deck.player
-            (player if player.is_led_by(self.deck) else self.deck).stop(fade_out)
-
-    def restart(self) -> None:
-        with self._sounds.batch():
-            self.seek(0) if self.playing else self.play()
-            self.resume()
-
-    def seek(self, seconds: float) -> None:
-        with self._sounds.batch():
-            for stem in self.deck.stems:
-                Sound.seek(stem, seconds)
-            self.deck.sought = True
 
 
 def fetch_stems(sounds: Sounds, track: Track, names: list[str], wait: bool) -> list[tuple[ClipKey, Clip]] | None:
@@ -117,19 +56,19 @@ class TrackInstance:
 
     Attributes:
         begins: The time from which it counts as the current track.
-        programme: The piece as it was when the decks after this one were lined up.
-        overlap: With the deck before it, if it was lined up to follow that one's end.
+        programme: The piece as it was when the instances after this one were lined up.
+        overlap: With the instance before it, if it was lined up to follow that one's end.
         announced: The `elapsed` up to which beats have been told.
     """
 
-    def __init__(self, sounds: Sounds, player: "Player", entry: Entry, track: Track, loops: bool) -> None:
-        self._sounds, self._rate, self.player, state = sounds, sounds.pool.renderer.sample_rate, player, player.state
+    def __init__(self, sounds: Sounds, state: MusicState, entry: Entry, track: Track, loops: bool) -> None:
+        self._sounds, self._rate = sounds, sounds.pool.renderer.sample_rate
         self.entry, self.track, self.tempo, self.state = entry, track, tempo_of(track), state
         self.loops = loops
         self.programme: Piece | None = None
         self.clips: list[tuple[ClipKey, Clip]] = []
-        self.stems: list[StemSound] = []
-        self.runs: list[Instance] = []
+        self.stems: list[Sound] = []
+        self.stem_instances: list[Instance] = []
         self.begun = self.paused = self.sought = False
         self.leaves_at = math.inf
         self.overlap: float | None = None
@@ -139,30 +78,26 @@ class TrackInstance:
         self._ended_at: float | None = None
         self._followed = state.volume, state.intensity, state.paused, track
 
-    def add_stem(self, source: AudioSource, entity: int | None) -> StemSound:
-        stem = StemSound(self._sounds, source)
-        stem.deck, stem.entity, stem.is_music = self, entity, True
-        self.stems.append(stem)
-        return stem
-
     def start(self, time: float, offset: float, joins: bool) -> None:
         """Have the stems pass `offset` at `time`. One that `joins` another does so between samples if need be."""
         early = max(_SHIFT_FRAMES - clip.data.samples.first for _, clip in self.clips) if joins else 0
         frame = max(round(time * self._rate) - early, self._sounds.pool.mixer.clock)
         for stem, (key, clip) in zip(self.stems, self.clips, strict=True):
             stem.source.start_at = frame / self._rate
-            run = self._sounds.start_with(stem, key, clip, frame / self._rate - time if joins else offset, exact=joins)
-            self.runs.append(run)
+            stem_instance = self._sounds.start_stem(
+                stem, key, clip, frame / self._rate - time if joins else offset, exact=joins
+            )
+            self.stem_instances.append(stem_instance)
         self.set_course(time if joins else frame / self._rate, offset)
 
     def rewind(self) -> None:
         """Get ready to `start` again, with the same handles."""
-        self.clips = [(run.key, run.clip) for run in self.runs if run.clip]
+        self.clips = [(one.key, one.clip) for one in self.stem_instances if one.clip]
         for stem in self.stems:
             self._sounds.stop(stem, EndReason.STOPPED, 0.0)
             write_quietly(stem.source, "playing", True)
             stem.group_paused, stem.last_error = False, None
-        self.runs, self.overlap, self._lapped, self._ended_at = [], None, 0.0, None
+        self.stem_instances, self.overlap, self._lapped, self._ended_at = [], None, 0.0, None
 
     def set_course(self, time: float, elapsed: float) -> None:
         self.begins = self._moment = time
@@ -181,11 +116,11 @@ class TrackInstance:
         self.paused |= state.paused
         for stem, gain in zip(self.stems, self.gains(), strict=False):
             if paused != state.paused:
-                sounds.writes.write(stem, "paused", state.paused)
+                sounds.write(stem, "paused", state.paused)
             if gain != stem.volume and intensity != state.intensity and self.begun:
                 stem.fade_to(gain, state.intensity_fade)
             else:
-                sounds.writes.write(stem, "volume", gain)
+                sounds.write(stem, "volume", gain)
 
     def is_recording_of(self, track: Track) -> bool:
         return _recording(track) == _recording(self.track)
@@ -195,37 +130,33 @@ class TrackInstance:
 
     def leave(self, time: float, seconds: float, reason: EndReason = EndReason.STOPPED) -> None:
         self.leaves_at = time
-        for run in self.live_runs():
-            run.reason = reason
-            self._sounds.request_stop(run, seconds, math.nan if self.paused else time)
+        for stem_instance in self.playing_stems():
+            self._sounds.schedule_stop(stem_instance, reason, seconds, math.nan if self.paused else time)
 
     def stop(self, fade_out: float | None) -> None:
         for stem in self.stems:
             Sound.stop(stem, fade_out)
 
-    def lift_pauses(self) -> None:
+    def lift_pauses(self, state: MusicState) -> None:
         """Undo `audio.pause` and a handle's, which leaves only the state's."""
         self._sounds.set_group_pause(list(self.stems), False)
         for stem in self.stems:
-            self._sounds.writes.write(stem, "paused", self.player.state.paused)
+            self._sounds.write(stem, "paused", state.paused)
 
     def cancel(self) -> None:
         """Withdraw it before it begins, with no event."""
-        for run in self.live_runs():
-            run.announced = False
-            self._sounds.request_stop(run, 0.0)
+        for stem_instance in self.playing_stems():
+            stem_instance.announced = False
+            self._sounds.schedule_stop(stem_instance, stem_instance.reason, 0.0)
 
     def stay(self, seconds: float) -> None:
         """Take back `leave`."""
-        self.leaves_at, pool = math.inf, self._sounds.pool
-        for run in self.live_runs():
-            row = pool.table[run.row]
-            run.reason, row.fields.fade_in = EndReason.FINISHED, seconds
-            row.requests &= ~STOP
-            pool.request(run.row, row, FADE_BACK_IN)
+        self.leaves_at = math.inf
+        for stem_instance in self.playing_stems():
+            self._sounds.cancel_stop(stem_instance, seconds)
 
-    def live_runs(self) -> list[Instance]:
-        return [run for run in self.runs if run.sound.run is run and run.sound.playing]
+    def playing_stems(self) -> list[Instance]:
+        return [one for one in self.stem_instances if one.sound.instance is one and one.sound.playing]
 
     @property
     def leaving(self) -> bool:
@@ -233,17 +164,17 @@ class TrackInstance:
 
     @property
     def over(self) -> bool:
-        return self.stems[0].run is not self.runs[0]
+        return self.stems[0].instance is not self.stem_instances[0]
 
     @property
     def halted(self) -> bool:
         """Whether it was stopped, so that nothing should follow it."""
-        return not self.stems[0].playing and self.runs[0].reason not in (EndReason.FINISHED, EndReason.FAILED)
+        return not self.stems[0].playing and self.stem_instances[0].reason not in (EndReason.FINISHED, EndReason.FAILED)
 
     @property
     def clip(self) -> Clip:
-        assert self.runs[0].clip
-        return self.runs[0].clip
+        assert self.stem_instances[0].clip
+        return self.stem_instances[0].clip
 
     def observe(self, clock: int, playback: Playback | None) -> None:
         """Take the mixer's word for where the first stem is. None says that it has ended."""

@@ -1,12 +1,17 @@
 """`audio.cues`: turn a cue's name into a clip, a volume and a pitch."""
 
+import itertools
+import math
+from bisect import bisect_left, bisect_right, insort
 from collections.abc import Iterator, MutableMapping
+from contextlib import suppress
 from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from audio_ecs.assets.clip import Clip
 from audio_ecs.assets.library import ClipLibrary
 from audio_ecs.components.base import checked, write_quietly
 from audio_ecs.components.cue import Cue, CueOrder, WhenFull
@@ -14,17 +19,21 @@ from audio_ecs.components.kinds import FileOrName, Part, portable_name
 from audio_ecs.components.source import AudioSource
 from audio_ecs.errors import AudioValueError, suggestion
 from audio_ecs.logs import Warnings
-from audio_ecs.systems.sounds.events import EndReason
-from audio_ecs.systems.sounds.sound import Instance, Sound
+from audio_ecs.spatial.rows import Fields
+from audio_ecs.systems.sounds.sound import EndReason, Instance, Sound
 
 _DEEPEST_NESTING = 8
+
+
+_due = attrgetter("due")
 
 
 @dataclass
 class CueHistory:
     last_picks: dict[str, int] = field(default_factory=dict)  # by switch; "" is the plain variants
-    starts: list[float] = field(default_factory=list)  # the latest, and any others that a cooldown still heeds
-    runs: WeakKeyDictionary[Instance, None] = field(default_factory=WeakKeyDictionary)  # oldest first
+    instances: list[Instance] = field(default_factory=list)  # of a cue with limits, in the order in which they start
+    last_start: float = -math.inf  # among those that aren't in that list
+    longest: float = 0.0  # the seconds that the longest in that list lasts
 
 
 class Cues(MutableMapping[str, Cue]):
@@ -69,8 +78,9 @@ class Cues(MutableMapping[str, Cue]):
     def apply_defaults(self, sound: Sound) -> None:
         """Fill in the fields that the source doesn't set, in place of those from an earlier cue."""
         source = sound.source
-        remove_defaults(source, sound.cue_defaults)
-        sound.cue_defaults = None
+        if sound.cue_defaults:
+            remove_defaults(source, sound.cue_defaults)
+            sound.cue_defaults = None
         cue = self.by_name.get(source.clip) if type(source.clip) is str else None
         if cue and cue.defaults:
             unset = (name for name in cue.defaults if name not in vars(source))
@@ -78,41 +88,51 @@ class Cues(MutableMapping[str, Cue]):
             for name, value in sound.cue_defaults.items():
                 write_quietly(source, name, value)
 
-    def admit(self, name: str, run: Instance, now: float) -> dict[Instance, float] | None:
-        """The runs that must now make way and when, or None if this one is refused. Limits count from each start."""
-        cue, history, source = self.by_name[name], self.history(name), run.sound.source
-        run.due = due = max(now, (now if source.start_at is None else source.start_at) + source.delay)
+    def admit(self, name: str, instance: Instance, now: float) -> dict[Instance, float] | None:
+        """The instances that must make way for this one, and when; None if it is refused."""
+        cue, history, source = self.by_name[name], self.history(name), instance.sound.source
+        due = now if source.start_at is None and not source.delay else _start_time(source, now)
         if not (cue.cooldown or cue.max_instances):
-            history.starts = [due]
+            history.last_start = due
             return {}
-        going = [old for old in history.runs if _is_going(old, now)]
-        planned = {old.due for old in going}
-        starts = [start for start in history.starts if now - cue.cooldown < start <= now or start in planned]
-        if any(abs(due - start) < cue.cooldown - 1e-9 for start in starts):
+        instance.due = due
+        if cue.cooldown and _is_cooling_down(history, due, cue.cooldown - 1e-9, now):
             return None
-        going.append(run)
-        excess = _crowded_out(going, cue.max_instances, now) if cue.max_instances else {}
+        excess = _crowded_out(history, instance, cue.max_instances, now) if cue.max_instances else {}
         if excess and cue.when_full is WhenFull.REFUSE:
             return None
-        history.runs, history.starts = WeakKeyDictionary(dict.fromkeys(going)), [*starts, due]
+        instance.cue = name
         return excess
 
-    def pick(self, name: str, switch: str | None = None, run: Instance | None = None) -> str:
-        """The clip that a name stands for this time. A run also takes on the cues' volume and pitch."""
+    def schedule(self, instance: Instance, name: str) -> None:
+        """Count an instance towards its cue's limits, until it is forgotten."""
+        history = self.history(name)
+        history.longest = max(history.longest if history.instances else 0.0, _length(instance, instance.clip))
+        insort(history.instances, instance, key=_due)
+
+    def forget(self, instance: Instance, name: str, now: float) -> None:
+        history = self.histories.get(name, CueHistory())
+        with suppress(ValueError):
+            del history.instances[
+                history.instances.index(instance, bisect_left(history.instances, instance.due, key=_due))
+            ]
+            if history.last_start < instance.due <= now:
+                history.last_start = instance.due
+
+    def pick(self, name: str, switch: str | None = None, fields: Fields | None = None) -> str:
+        """The clip that a name stands for this time. The cues' volume and pitch go into `fields`."""
         for _ in range(_DEEPEST_NESTING):
             cue = self.by_name.get(name)
             if cue is None:
                 return name
-            if run:
-                run.volume_scale *= self._within(*cue.volume)
-                run.pitch_scale *= self._within(*cue.pitch)
+            if fields is not None:
+                (softest, loudest), (lowest, highest) = cue.volume, cue.pitch
+                fields.volume_scale *= softest if softest == loudest else softest + (loudest - softest) * self._random()
+                fields.pitch_scale *= lowest if lowest == highest else lowest + (highest - lowest) * self._random()
             picker, name = name, self._variant(name, cue, switch)
             if name == picker:  # a cue may share the name of its clip
                 return name
         raise AudioValueError(f"cue {name!r} picks itself, or cues are nested over {_DEEPEST_NESTING} deep")
-
-    def _within(self, low: float, high: float) -> float:
-        return low if low == high else low + (high - low) * self._random()
 
     def _variant(self, name: str, cue: Cue, switch: str | None) -> str:
         key = switch if switch and switch in cue.switches else ""
@@ -138,33 +158,58 @@ def _key(name: str) -> str:
     return portable_name(name) if isinstance(name, str) else name
 
 
-def _is_going(run: Instance, now: float) -> bool:
-    if run.sound.run is not run:
+def _is_going(instance: Instance, now: float) -> bool:
+    if instance.sound.instance is not instance:
         return False
-    return run.reason is EndReason.FINISHED or (run.makes_way_at is not None and run.makes_way_at > now)
+    return instance.reason is EndReason.FINISHED or (instance.makes_way_at is not None and instance.makes_way_at > now)
 
 
-def _crowded_out(runs: list[Instance], most: int, now: float) -> dict[Instance, float]:
-    """Go through the starts in order of time. At each, the oldest that sound make way."""
+def _start_time(source: AudioSource, now: float) -> float:
+    return max(now, (now if source.start_at is None else source.start_at) + source.delay)
+
+
+def _is_cooling_down(history: CueHistory, due: float, cooldown: float, now: float) -> bool:
+    instances = history.instances
+    near = instances[
+        bisect_right(instances, due - cooldown, key=_due) : bisect_left(instances, due + cooldown, key=_due)
+    ]
+    return due - cooldown < history.last_start <= now or any(old.due <= now or _is_going(old, now) for old in near)
+
+
+def _crowded_out(history: CueHistory, new: Instance, most: int, now: float) -> dict[Instance, float]:
+    """Go through the starts around the new one in order of time. At each, the oldest that sound make way."""
+    instances = history.instances
+    begun, place = bisect_right(instances, now, key=_due), bisect_right(instances, new.due, key=_due)
+    earliest = max(begun, bisect_left(instances, new.due - history.longest, key=_due))
+    before = (instances[index] for index in reversed(range(earliest, place)))
+    overlapping = list(itertools.islice((old for old in before if _is_going(old, now) and _lasts(old, new)), most))
+    after = (instances[index] for index in range(place, len(instances)))
     excess: dict[Instance, float] = {}
     sounding: list[Instance] = []
-    for run in sorted(runs, key=lambda run: run.due):
-        if run.due > now:
-            sounding = [old for old in sounding if _lasts_until(old, run)]
-        sounding.append(run)
+    for instance in itertools.chain(instances[:begun], reversed(overlapping), [new], after):
+        if not _is_going(instance, now):
+            continue
+        if instance.due > now:
+            sounding = [old for old in sounding if _lasts(old, instance)]
+        if instance.due > new.due and new not in sounding:
+            break
+        sounding.append(instance)
         if len(sounding) > most:
-            excess[sounding.pop(0)] = run.due
+            excess[sounding.pop(0)] = instance.due
     return excess
 
 
-def _lasts_until(run: Instance, later: Instance) -> bool:
-    """One that has yet to get its clip is taken to be as long as the other."""
-    source, clip = run.sound.source, run.clip or later.clip
-    if run.makes_way_at is not None and run.makes_way_at <= later.due:
+def _length(instance: Instance, clip: Clip | None) -> float:
+    source, fields = instance.sound.source, instance.sound._columns
+    speed = source.pitch * (1.0 if fields is None else fields.pitch_scale)
+    return math.inf if source.loop or source.paused or clip is None or not speed else clip.duration / speed
+
+
+def _lasts(instance: Instance, later: Instance) -> bool:
+    """Whether it still sounds when the other starts. If it has no clip yet, it is taken to have the other's."""
+    if instance.makes_way_at is not None and instance.makes_way_at <= later.due:
         return False
-    if source.loop or source.paused or clip is None:
-        return True
-    return (later.due - run.due) * source.pitch * run.pitch_scale < clip.duration
+    return later.due - instance.due < _length(instance, instance.clip or later.clip)
 
 
 def remove_defaults(source: AudioSource, cue_defaults: dict[str, Any] | None) -> None:

@@ -2,23 +2,10 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from audio_ecs.output.base import DeviceStatus
-
-if TYPE_CHECKING:
-    from audio_ecs.systems.sounds.sound import Sound
-
-
-class EndReason(StrEnum):
-    """Why a sound ended. Losing its voice is no reason: it plays on virtually."""
-
-    FINISHED = "finished"
-    STOPPED = "stopped"
-    REMOVED = "removed"  # its entity, component or world went
-    UNLOADED = "unloaded"
-    FAILED = "failed"
-    REFUSED = "refused"  # by a cue's cooldown or instance limit
+from audio_ecs.systems.sounds.sound import EndReason, Sound
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +20,7 @@ class SoundEnded(AudioEvent):
     """Sent once for each playing of a sound. `error` says what went wrong, if it failed."""
 
     name: ClassVar[str] = "sound_ended"
-    sound: "Sound"
+    sound: Sound
     entity: int | None
     reason: EndReason
     error: str | None = None
@@ -104,4 +91,4 @@ class Footstep(AudioEvent):
     kind: Footfall
     foot: Foot
     surface: str
-    sound: "Sound"
+    sound: Sound

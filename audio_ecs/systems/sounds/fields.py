@@ -6,15 +6,19 @@ from typing import Any
 
 from audio_ecs.components.source import AudioSource, Falloff
 from audio_ecs.mixer.buses.tree import BusTree
-from audio_ecs.spatial.publishing import HIGHEST_PITCH
-from audio_ecs.spatial.rows import EXPONENTIAL, INVERSE, LINEAR, Fields, Row
-from audio_ecs.systems.sounds.sound import Instance
+from audio_ecs.spatial.rows import EXPONENTIAL, INVERSE, LINEAR, Fields
 
 _FALLOFFS = {Falloff.INVERSE: INVERSE, Falloff.LINEAR: LINEAR, Falloff.EXPONENTIAL: EXPONENTIAL}
-_NUMBERS = Fields.__annotations__.keys() - {"bus", "falloff"}
+_COPIED = Fields.__annotations__.keys() & AudioSource.kinds.keys()
+_NUMBERS = _COPIED - {"bus", "falloff"}
+
+TIMING_FIELDS = {"delay", "start_at", "fade_in"}
+"""A write to one of these schedules the start again."""
+DIRECT_FIELDS = _NUMBERS - TIMING_FIELDS - {"loop", "paused", "cone_inner"}
+"""A write to one of these needs nothing but its place in the row. Any other is a command, for the next tick."""
 
 
-def _copy(fields: Fields, values: Mapping[str, Any], buses: BusTree) -> None:
+def copy_fields(values: Mapping[str, Any], fields: Fields, buses: BusTree) -> None:
     for name, value in values.items():
         if name in _NUMBERS:
             setattr(fields, name, math.nan if value is None else value)
@@ -24,19 +28,8 @@ def _copy(fields: Fields, values: Mapping[str, Any], buses: BusTree) -> None:
             fields.falloff = _FALLOFFS[value]
 
 
-def usual_fields(buses: BusTree) -> Fields:
+def default_fields(buses: BusTree) -> Fields:
     """What a new row starts with, so that only the fields a game has set need copying."""
-    fields = Fields()
-    _copy(fields, {name: getattr(AudioSource, name) for name in Fields.__annotations__}, buses)
+    fields = Fields(volume_scale=1.0, pitch_scale=1.0)
+    copy_fields({name: getattr(AudioSource, name) for name in _COPIED}, fields, buses)
     return fields
-
-
-def write_fields(run: Instance, row: Row, values: Mapping[str, Any], buses: BusTree) -> None:
-    fields = row.fields
-    _copy(fields, values, buses)
-    if run.volume_scale != 1 or run.pitch_scale != 1:
-        source = run.sound.source
-        fields.volume, fields.pitch = (
-            source.volume * run.volume_scale,
-            min(source.pitch * run.pitch_scale, HIGHEST_PITCH),
-        )

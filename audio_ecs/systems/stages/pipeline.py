@@ -7,21 +7,24 @@ from typing import Protocol
 
 import esper
 
-from audio_ecs.assets.library import names_in
+from audio_ecs.assets.clip import names_in
 from audio_ecs.components.music import MusicState
 from audio_ecs.components.source import AudioSource
 from audio_ecs.errors import AudioError
+from audio_ecs.spatial.rows import take_all_writes
 from audio_ecs.systems.acoustics.queries import Acoustics
-from audio_ecs.systems.acoustics.settings import SpatialSettings
+from audio_ecs.systems.acoustics.settings import SettingsSync
 from audio_ecs.systems.engine import Engine, Tick
 from audio_ecs.systems.music.director import Director
-from audio_ecs.systems.sounds.registry import clip_key
+from audio_ecs.systems.sounds.batch import batched
+from audio_ecs.systems.sounds.control import PROMPT_WRITES
+from audio_ecs.systems.sounds.events import AudioEvent
+from audio_ecs.systems.sounds.lifecycle import clip_key
+from audio_ecs.systems.sounds.sound import EndReason
 from audio_ecs.systems.stages.push import Push
 from audio_ecs.systems.stages.spatial_gains import SpatialGains
 from audio_ecs.systems.stages.steal_voices import StealVoices
 from audio_ecs.systems.stages.sync_transforms import SyncTransforms
-from audio_ecs.systems.world.membership import structure_token
-from audio_ecs.systems.world.worlds import World
 
 
 class Stage(Protocol):
@@ -29,13 +32,11 @@ class Stage(Protocol):
 
 
 class Pipeline:
-    """Callers hold the engine's lock."""
-
     def __init__(self, engine: Engine) -> None:
-        self._engine = engine
-        self.spatial = SpatialSettings(engine)
+        self._engine, self._sounds, self.batch = engine, engine.sounds, engine.batch
+        self.settings_sync = SettingsSync(engine)
         self.sync, self.director = SyncTransforms(engine), Director(engine)
-        self.acoustics = Acoustics(engine, self.spatial.hrtf)
+        self.acoustics = Acoustics(engine, self.settings_sync.hrtf)
         self.processors: list[Stage] = [
             self.sync,
             self.director,
@@ -44,41 +45,52 @@ class Pipeline:
             Push(engine),
         ]
         self._moments: list[float] = []
+        engine.activate(engine.worlds.current())
 
-    def tick(self, seconds: float) -> None:
-        engine, sounds, moments = self._engine, self._engine.sounds, [time.perf_counter()]
-        world = engine.current_world()
-        engine.activate(world)
-        token = structure_token()
-        tick = Tick(world, seconds, token is not world.token)
-        sounds.in_tick = True
-        try:
-            self.spatial.poll()
-            for processor in self.processors:
-                processor.process(tick)
-                moments.append(time.perf_counter())
-            if self.director.players:
-                self.director.announce()
-            world.token = token
-        finally:
-            sounds.in_tick = False
-        self._moments = moments
+    @batched
+    def tick(self, seconds: float) -> list[AudioEvent]:
+        """Returns the events since the last tick. Once closed, those of `close` are all that is left."""
+        engine, sounds, moments = self._engine, self._sounds, [time.perf_counter()]
+        if sounds.in_tick:  # a function of the game's, which the tick called, is ticking again
+            return []
+        if not sounds.closed:
+            tick = Tick(engine.worlds.current(), seconds)
+            try:
+                sounds.in_tick, sounds.prompt_writes = True, PROMPT_WRITES
+                engine.activate(tick.world)
+                self.settings_sync.poll()
+                for processor in self.processors:
+                    processor.process(tick)
+                    moments.append(time.perf_counter())
+                if self.director.players:
+                    self.director.announce()
+            finally:
+                sounds.in_tick = False
+            self._moments = moments
+        events, sounds.events = sounds.events, []
+        return events
 
+    @batched
     def between_ticks(self) -> None:
-        self.spatial.poll()
+        """For a live game that isn't ticking: all that a tick does without reading entities or mixing."""
+        engine, sounds = self._engine, self._sounds
+        engine.activate(engine.worlds.current())
+        if not sounds.prompt_writes:  # writes through handles are waiting for a tick that hasn't come
+            take_all_writes.run(engine.pool.state)
+        sounds.prompt_writes = PROMPT_WRITES
+        sounds.start_pending(positioned=False)
+        self.settings_sync.poll()
         self.director.carry_on()
+        engine.mixer.advance_blends()
+        sounds.free_unused()
+        sounds.request_flush(True)
 
-    def settle(self) -> World:
-        """Take in the sources and writes that no tick has seen yet."""
-        world = self._engine.current_world()
-        if structure_token() is not world.token:
-            self.sync.bind(world, *world.having(AudioSource).refresh())
-        self._engine.sounds.writes.apply_all()
-        return world
-
+    @batched
     def load_named_clips(self) -> None:
         """Load the clips of this world's sources and music, but start none. One that fails is told when it plays."""
-        sounds, keys = self._engine.sounds, []
+        sounds, keys = self._sounds, []
+        if sounds.closed or sounds.in_tick:
+            return
         for _, source in esper.get_component(AudioSource):
             with suppress(AudioError):
                 keys.append(clip_key(source))
@@ -86,6 +98,19 @@ class Pipeline:
         sounds.clips.preload(key for key in keys if sounds.cues.by_name.keys().isdisjoint(names_in(key)))
         for _, state in esper.get_component(MusicState):
             self.director.preload(state)
+
+    @batched
+    def close(self) -> None:
+        engine, sounds = self._engine, self._sounds
+        if not sounds.closed:
+            for instance in sounds.instances.values():
+                sounds.stop_instance(instance, EndReason.STOPPED, 0.0)
+            sounds.flush()
+            sounds.closed = True
+            engine.output.close()
+            engine.clips.close()
+            engine.mixer.tree.close()
+            self.settings_sync.close()
 
     def seconds_by_processor(self) -> dict[str, float]:
         spent = (end - start for start, end in itertools.pairwise(self._moments))

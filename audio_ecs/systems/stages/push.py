@@ -18,7 +18,7 @@ class Push:
         if engine.mixer.blends:
             engine.mixer.advance_blends()
         engine.mixer.tree.sync_effects()
-        engine.pool.pace(tick.seconds)
+        engine.renderer.pace(tick.seconds)
         sounds.publish()
         if not engine.output.live and feeder.in_use:
             feeder.fill()
@@ -28,13 +28,13 @@ class Push:
         sounds.publish()
         if sounds.finished:
             self._clear_finished(tick.world)
-        engine.renderer.free_retired()
+        sounds.free_unused()
 
     def _fail_damaged_streams(self) -> None:
         self._engine.clips.feeder.failed = False
-        for run in self._engine.sounds.runs.values():
-            if run.clip and run.clip.data.error:
-                self._engine.sounds.fail(run, str(run.clip.data.error))
+        for instance in self._engine.sounds.instances.values():
+            if instance.clip and instance.clip.data.error:
+                self._engine.sounds.fail(instance, str(instance.clip.data.error))
 
     def _clear_finished(self, world: World) -> None:
         sounds, sources = self._engine.sounds, world.having(AudioSource).members

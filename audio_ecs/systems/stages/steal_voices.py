@@ -12,5 +12,5 @@ class StealVoices:
 
     def process(self, tick: Tick) -> None:
         self._acoustics.survey(tick)
-        allocate_voices.run(self._pool, self._mixer, True)
-        self._acoustics.measure_walls(tick)
+        allocate_voices.run(self._pool, self._mixer, True, True)
+        self._acoustics.measure_walls()

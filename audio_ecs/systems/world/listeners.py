@@ -54,6 +54,9 @@ class Listeners:
             self.poses.append((position, rotation))
         place_listeners.run(self._pool.state, seconds)
 
+    def repair(self) -> None:
+        self._keys, self._pose_fields, self._pool.state.listener_count = [], [], 0
+
     def motions(self) -> dict[object, Motion]:
         """By member, or by camera."""
         seated = {key: self._pool.state.listeners[index].motion for index, key in enumerate(self._keys)}
@@ -79,5 +82,6 @@ class Listeners:
             if key in self._restored:
                 table[index].motion = self._restored[key]
         self._restored = {}
+        self._pool.state.listener_count = 0
         self._pool.state.listeners, self._pool.state.listener_count, self._keys = table, len(keys), keys
         self._pose_fields = [listener.pose for listener in table]

@@ -1,6 +1,6 @@
 """Notice components coming and going, of which esper tells nobody.
 
-Only this module and `journal` touch esper's private tables. Its public queries rebuild a list of every match after
+Only this module and `change_set` touch esper's private tables. Its public queries rebuild a list of every match after
 any spawn, can't tell a reused id from the old entity, and go on returning entities that await deletion.
 """
 
@@ -10,6 +10,7 @@ from typing import Any, Generic, TypeVar
 import esper
 
 from audio_ecs.components.spatial import Transform
+from audio_ecs.systems.world.change_set import ChangeSet
 from audio_ecs.systems.world.positions import Poses
 
 C = TypeVar("C")
@@ -41,17 +42,37 @@ def is_alive(entity: int, record: Record) -> bool:
 
 
 class Member(Generic[C]):
-    __slots__ = ("component", "entity", "own", "record", "state", "transform")
+    """An entity that has a component of some type."""
 
-    def __init__(self, entity: int, record: Record, component: C, own_type: type | None) -> None:
+    __slots__ = ("anchor", "component", "entity", "own", "record", "state", "transform")
+
+    def __init__(self, entity: int, record: Record, component: C, poses: Poses) -> None:
         self.entity, self.record, self.component = entity, record, component
-        self.transform, self.own = record.get(Transform), record.get(own_type)
         self.state: Any = None
-        """Whatever the processor keeps for it."""
+        """Whatever the engine keeps for it."""
+        self.find_anchor(poses)
 
-    @property
-    def anchor(self) -> Any:
-        return self.transform if self.own is None else self.own
+    def find_anchor(self, poses: Poses) -> None:
+        self.anchor = poses.lasting_anchor_in(self.record)
+        self.transform, self.own = self.record.get(Transform), self.record.get(poses.own_type)
+
+
+class Tracker(Generic[C]):
+    """Is told of the members that come and go. After an interrupt, a new one is given all the members again."""
+
+    def add(self, member: Member[C]) -> None:
+        pass
+
+    def remove(self, member: Member[C]) -> None:
+        pass
+
+    def move(self, member: Member[C]) -> None:
+        """Another component, or none, now holds its position."""
+        self.remove(member)
+        self.add(member)
+
+    def after_changes(self) -> None:
+        """Some component has come or gone, perhaps on an entity that is no member."""
 
 
 class Membership(Generic[C]):
@@ -59,55 +80,60 @@ class Membership(Generic[C]):
 
     def __init__(self, component_type: type[C], poses: Poses) -> None:
         self.members: dict[int, Member[C]] = {}
-        self._type, self._own_type = component_type, poses.own_type
+        self._type, self._poses = component_type, poses
+        self._changes = ChangeSet([kind for kind in (component_type, Transform, poses.own_type) if kind])
 
     def __iter__(self) -> Iterator[Member[C]]:
         return iter(self.members.values())
 
-    def refresh(self) -> tuple[list[Member[C]], list[Member[C]], list[Member[C]]]:
-        """Compare with the current world. Returns the members that have gone, have a new anchor, and have come."""
-        members, kind, own = self.members, self._type, self._own_type
-        present, dead, records = esper._components.get(kind, set()), esper._dead_entities, esper._entities
-        if not (members or present):
-            return [], [], []
-        find = records.get
-        suspects = [
-            member
+    def hand_to(self, tracker: Tracker[C]) -> None:
+        self.tracker = tracker
+        for member in self:
+            tracker.add(member)
+
+    def refresh(self) -> None:
+        """Compare with the current world, and tell the tracker what differs."""
+        members, present = self.members, esper._components.get(self._type, ())
+        if members or present:
+            changed = self._changes.since_mark(members)
+            for entity in sorted(self._scan(present) if changed is None else changed):
+                self.find(entity)
+            self._changes.mark(len(members))
+        self.tracker.after_changes()
+
+    def find(self, entity: int) -> Member[C] | None:
+        """As `refresh`, for one entity."""
+        member, record = self.members.get(entity), record_of(entity)
+        component = None if record is None or entity in esper._dead_entities else record.get(self._type)
+        if member and member.record is record and member.component is component:
+            if record.get(Transform) is not member.transform or record.get(self._poses.own_type) is not member.own:
+                member.find_anchor(self._poses)
+                self.tracker.move(member)
+            return member
+        if member:
+            self.tracker.remove(member)
+            del self.members[entity]
+        if record is None or component is None:
+            return None
+        member = self.members[entity] = Member(entity, record, component, self._poses)
+        self.tracker.add(member)
+        return member
+
+    def clear(self) -> None:
+        for member in list(self):
+            self.tracker.remove(member)
+            del self.members[member.entity]
+        self._changes.mark(0)
+
+    def _scan(self, present: Iterable[int]) -> set[int]:
+        """The entities that may have changed, by looking at each."""
+        members, kind, own, find = self.members, self._type, self._poses.own_type, esper._entities.get
+        changed = {
+            entity
             for entity, member in members.items()
             if (record := find(entity)) is not member.record
             or record.get(kind) is not member.component
             or record.get(Transform) is not member.transform
             or (own and record.get(own) is not member.own)
-        ]
-        suspects += [members[entity] for entity in dead if entity in members]
-        gone, moved = [], []
-        for member in suspects:
-            if self._still_holds(member):
-                moved.append(member)
-            elif members.pop(member.entity, None):
-                gone.append(member)
-        newcomers = sorted(present - members.keys() - dead) if len(present) != len(members) else []
-        return gone, moved, [self._add(entity, records[entity]) for entity in newcomers]
-
-    def refresh_one(self, entity: int) -> tuple[list[Member[C]], list[Member[C]], list[Member[C]]]:
-        """As `refresh`, for one entity."""
-        member = self.members.get(entity)
-        if member:
-            anchor = member.anchor
-            if self._still_holds(member):
-                return [], [] if member.anchor is anchor else [member], []
-            del self.members[entity]
-        record = record_of(entity)
-        holds = record is not None and self._type in record and is_alive(entity, record)
-        return [member] if member else [], [], [self._add(entity, record)] if record and holds else []
-
-    def _still_holds(self, member: Member[C]) -> bool:
-        record = member.record
-        if not is_alive(member.entity, record) or record.get(self._type) is not member.component:
-            return False
-        member.transform, member.own = record.get(Transform), record.get(self._own_type)
-        return True
-
-    def _add(self, entity: int, record: Record) -> Member[C]:
-        member = self.members[entity] = Member(entity, record, record[self._type], self._own_type)
-        return member
+        }
+        return changed | (members.keys() & esper._dead_entities) | set(present).difference(members)

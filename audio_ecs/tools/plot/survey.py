@@ -139,7 +139,7 @@ def _add_listeners(layout: Layout, audio: AudioSystem) -> None:
 
 def _add_sounds(layout: Layout, audio: AudioSystem) -> None:
     plane, engine, row = layout.plane, audio.engine, Row()
-    sounds: list[Sound] = [member.state for member in engine.current_world().having(AudioSource)]
+    sounds: list[Sound] = [member.state for member in engine.worlds.current().having(AudioSource)]
     sounds += [sound for sound in audio.sounds() if sound.entity is None and not sound.is_music]
     scale = audio.settings.distance_scale
     for sound in sounds:
@@ -161,7 +161,7 @@ def _add_sounds(layout: Layout, audio: AudioSystem) -> None:
         row.fields.loop = source.loop
         row.fields.min_distance = math.nan if source.min_distance is None else source.min_distance
         row.fields.max_distance = math.nan if source.max_distance is None else source.max_distance
-        find_range.run(engine.pool.state.spatial, row, found := Range())
+        find_range.run(engine.pool.state.settings, row, found := Range())
         distances = found.min_distance, found.max_distance
         near, far = (distance / scale if scale else math.inf for distance in distances)
         cone, playing = _cone(plane, source, rotation), sound.active and not source.paused
