@@ -5,18 +5,6 @@ import sys
 from pathlib import Path
 
 BENCHMARKS = "mixing steering crowds scaling playing loading scene_files startup latency reverb_quality soak"
-    "mixing",
-    "steering",
-    "crowds",
-    "scaling",
-    "playing",
-    "loading",
-    "scene_files",
-    "startup",
-    "latency",
-    "reverb_quality",
-    "soak",
-)
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or BENCHMARKS.split():

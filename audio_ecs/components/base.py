@@ -2,17 +2,19 @@
 
 import dataclasses
 import inspect
+import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, dataclass_transform, get_args, get_type_hints
+from functools import partial
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar, dataclass_transform, get_args, get_type_hints
 
 from pyglm import glm
 
-from audio_ecs.components.kinds import Coordinates, Kind, is_finite
+from audio_ecs.components.kinds import Coordinates, Kind
 from audio_ecs.errors import AudioError, AudioValueError, UnknownFieldError, suggestion
 
 C = TypeVar("C", bound="Component")
 
-_store = object.__setattr__
+_new, _store = object.__new__, object.__setattr__
 _POSITION = Coordinates()
 
 
@@ -20,8 +22,10 @@ class Observer:
     """Is told of each write that changes a component. If it raises an `AudioError`, the write is undone."""
 
     __slots__ = ()
-    _columns: Any = None
-    """A struct that takes the component's most written numbers directly, in place of `_on_write`."""
+    _levels: Any = None
+    """For an `AudioSource`'s short cut: where its volume and its pitch go, in place of a call to `_on_write`."""
+    _values: dict[str, Any]
+    """With `_levels`, the component's own `vars`."""
 
     def _on_write(self, name: str) -> None:
         pass
@@ -78,8 +82,11 @@ def checked(label: str, kind: Kind, value: Any) -> Any:
 
 def finite_position(label: str, value: Any) -> glm.vec3:
     """A checked copy."""
-    position: glm.vec3 = checked(label, _POSITION, value)
-    if not is_finite(position):
+    try:
+        position = _POSITION.check(value)
+    except ValueError:
+        position = checked(label, _POSITION, value)
+    if not glm.length2(position) < math.inf:
         raise AudioValueError(f"{label} must be finite (got {value!r})")
     return glm.vec3(position) if position is value else position
 
@@ -93,27 +100,38 @@ class Component:
     _checks: ClassVar[dict[str, Callable[[Any], Any]]]
     _positional: ClassVar[tuple[str, ...]]
     _required: ClassVar[tuple[str, ...]]
-    _factories: ClassVar[tuple[tuple[str, Callable[[], Any]], ...]]
+    _fillers: ClassVar[tuple[tuple[str, Callable[[], Any]], ...]]  # for the fields that have no default on the class
+    _is_polled: ClassVar[bool] = False
 
     def __init__(self, *args: Any, **fields: Any) -> None:
         # Defaults stay on the class, so building a component costs only what was given.
-        _set_observer(self, _UNOBSERVED)
-        checks = self._checks
-        if len(args) == 1 and self._positional and self._positional[0] not in fields:
-            fields[self._positional[0]] = args[0]
-        elif args:
+        if args:
             self._name_arguments(args, fields)
+        self._take(fields)
+
+    @classmethod
+    def from_fields(cls, fields: dict[str, Any]) -> Self:
+        """As the constructor, but faster. The dict becomes the component's own."""
+        self = _new(cls)
+        self._take(fields)
+        return self
+
+    def _take(self, fields: dict[str, Any]) -> None:
+        checks = self._checks
         for name, value in fields.items():
             try:
-                _store(self, name, checks[name](value))
+                fields[name] = checks[name](value)
             except (KeyError, ValueError):
-                _store(self, name, self.check_field(name, value))
-        for name in self._required:
+                self.check_field(name, value)  # which raises, unless it is a subclass's own field
+        for name, factory in self._fillers:
             if name not in fields:
-                raise UnknownFieldError(f"{type(self).__name__} needs a value for {name!r}")
-        for name, factory in self._factories:
-            if name not in fields:
-                _store(self, name, factory())
+                fields[name] = factory()
+        _set_observer(self, _UNOBSERVED)
+        if self._is_polled:  # one at a time, Python stores them more compactly, and reads them faster
+            for name, value in fields.items():
+                _store(self, name, value)
+        else:
+            _set_fields(self, fields)
         self.check_together()
 
     def __getstate__(self) -> dict[str, Any]:
@@ -125,6 +143,9 @@ class Component:
 
     def _name_arguments(self, args: tuple[Any, ...], fields: dict[str, Any]) -> None:
         names = self._positional
+        if len(args) == 1 and names and names[0] not in fields:
+            fields[names[0]] = args[0]
+            return
         if len(args) > len(names):
             raise UnknownFieldError(f"{type(self).__name__} takes {len(names)} fields by position; name the others")
         for name, value in zip(names, args, strict=False):
@@ -174,7 +195,7 @@ class Component:
                     raise
 
 
-_set_observer = vars(Component)["_observer"].__set__
+_set_observer, _set_fields = (vars(Component)[slot].__set__ for slot in ("_observer", "__dict__"))
 
 
 class Tunable(Component):
@@ -208,6 +229,11 @@ def component(cls: type[C]) -> type[C]:
     cls.kinds = {field.name: get_args(hints[field.name])[-1] for field in fields}
     cls._checks = {name: kind.check for name, kind in cls.kinds.items()}
     cls._positional = tuple(field.name for field in fields if not field.kw_only)
-    cls._factories = tuple((f.name, f.default_factory) for f in fields if f.default_factory is not dataclasses.MISSING)
+    factories = tuple((f.name, f.default_factory) for f in fields if f.default_factory is not dataclasses.MISSING)
     cls._required = tuple(f.name for f in fields if f.default is f.default_factory is dataclasses.MISSING)
+    cls._fillers = (*((name, partial(_refuse_missing, cls, name)) for name in cls._required), *factories)
     return cls
+
+
+def _refuse_missing(cls: type, name: str) -> None:
+    raise UnknownFieldError(f"{cls.__name__} needs a value for {name!r}")

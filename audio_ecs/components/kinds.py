@@ -95,7 +95,9 @@ class FileOrName(FilePath):
     """The name of a clip, cue or piece, or a file's path that serves as one. A `Clip` gives its own."""
 
     def check(self, value: Any) -> str:
-        return portable_name(value if type(value) is str and value else super().check(value))
+        if type(value) is str and value and "\\" not in value:
+            return value
+        return portable_name(super().check(value))
 
 
 def portable_name(name: str) -> str:
@@ -228,7 +230,7 @@ class OneOrMore(Kind):
     kind: Kind
 
     def check(self, value: Any) -> Any:
-        if not isinstance(value, (list, tuple)):
+        if type(value) is str or not isinstance(value, list | tuple):
             return self.kind.check(value)
         if not value:
             raise ValueError("must not be empty")

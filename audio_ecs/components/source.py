@@ -122,7 +122,7 @@ class AudioSource(Component):
     on_finish: Annotated[OnFinish | str, Choice(OnFinish)] = OnFinish.KEEP
 
     def check_together(self) -> None:
-        if self.min_distance is not None:
+        if "min_distance" in self.__dict__:
             check_range(self, self.min_distance, self.max_distance)
 
     if not TYPE_CHECKING:
@@ -130,17 +130,17 @@ class AudioSource(Component):
         def __setattr__(self, name, value):
             """Games write these two on every source in every frame, so a plainly valid number takes a short cut."""
             try:
-                if name == "volume":
-                    if type(value) is float and 0.0 <= value <= 1000.0 and (row := self._observer._columns) is not None:
-                        row.volume = self.__dict__[name] = value
+                observer = self._observer
+                if type(value) is float and value >= 0.0 and (levels := observer._levels) is not None:
+                    if name == "volume" and value <= 1000.0:
+                        levels[0] = observer._values[name] = value
                         return
-                elif name == "pitch":  # noqa: SIM102
-                    if type(value) is float and 0.0 <= value <= 64.0 and (row := self._observer._columns) is not None:
-                        row.pitch = self.__dict__[name] = value
+                    if name == "pitch" and value <= 64.0:
+                        levels[1] = observer._values[name] = value
                         return
-            except AttributeError:
+            except AttributeError:  # a subclass with a constructor of its own has no observer yet
                 pass
-            super().__setattr__(name, value)
+            Component.__setattr__(self, name, value)
 
 
 class SourceFields(TypedDict, total=False):

@@ -14,6 +14,7 @@ class Transform(Component):
 
     position: Vector = fresh(glm.vec3)
     rotation: Rotation = fresh(glm.quat)
+    _is_polled = True
 
     if not TYPE_CHECKING:
 
@@ -24,7 +25,7 @@ class Transform(Component):
                     return
             except AttributeError:  # a subclass's constructor has yet to set it
                 pass
-            super().__setattr__(name, value)
+            Component.__setattr__(self, name, value)
 
 
 @component

@@ -70,6 +70,7 @@ class Renderer:
         """A draft of what the mixer follows. `publish_routing` makes it so."""
         self._routed: list[object] = []  # the arrays that the mixer may be reading
         self._retired: deque[tuple[int, object]] = deque()
+        self._paced_for = -1.0
         self.pace(1 / 60)
 
     @property
@@ -82,8 +83,9 @@ class Renderer:
 
     def pace(self, tick_seconds: float) -> None:
         """Let changes take as long as a tick, so that a change in every tick makes a smooth line."""
-        seconds = min(max(tick_seconds, _SHORTEST_GLIDE_SECONDS), _LONGEST_GLIDE_SECONDS)
-        self.state.glide = round(seconds * self.sample_rate)
+        if tick_seconds != self._paced_for:
+            seconds = min(max(tick_seconds, _SHORTEST_GLIDE_SECONDS), _LONGEST_GLIDE_SECONDS)
+            self.state.glide, self._paced_for = round(seconds * self.sample_rate), tick_seconds
 
     def is_fading(self, volume: Ramp) -> bool:
         """Rather than gliding over one tick."""

@@ -6,7 +6,7 @@ the package is built. It is compiled without numba's runtime, so one that would 
 
 import ctypes
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Generic, ParamSpec, TypeVar, cast, get_type_hints
 
 from audio_ecs.native.library import exported
@@ -74,6 +74,14 @@ class entry(Kernel, Generic[P, R]):
         ]
         function.restype = None if result is type(None) else c_type(result)
         return cast("Callable[P, R]", function)
+
+    def bound_to(self, *structs: Any) -> Callable[..., R]:
+        """A faster `run`, with its first arguments given. ctypes converts the rest by their Python types alone: an
+        int or a bool to 32 bits, bytes to their address, and None to 0.
+        """
+        function = exported(self.symbol)
+        function.restype = cast(Any, self.run).restype
+        return partial(function, *map(ctypes.byref, structs))
 
     @cached_property
     def address(self) -> int:

@@ -48,7 +48,13 @@ def naming(path: PathOrName) -> Iterator[Path]:
 def read_json(path: Path) -> Any:
     if path.stat().st_size > MOST_BYTES:
         raise SceneError(_TOO_LARGE)
-    return json.loads(path.read_bytes(), object_pairs_hook=_without_repeats)
+    text = path.read_bytes()
+    with suppress(msgspec.DecodeError, UnicodeError):
+        # msgspec is four times as fast, but drops a repeated key in silence. If it did, a colon has gone with it.
+        data = msgspec.json.decode(text)
+        if msgspec.json.encode(data).count(b":") == text.count(b":") and b"\\u003" not in text:
+            return data
+    return json.loads(text, object_pairs_hook=_without_repeats)
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

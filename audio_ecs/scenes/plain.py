@@ -80,6 +80,8 @@ class _Converter:
         each = self._converter(kind.kind) or (lambda item: item)
 
         def convert(value: Any) -> Any:
+            if type(value) is str:
+                return each(value)
             if isinstance(value, list | tuple) and not isinstance(kind, kinds.MapOf):
                 return [_within(f"item {index}", each, item) for index, item in enumerate(value)]
             if isinstance(value, dict) and isinstance(kind, kinds.MapOf):
@@ -143,7 +145,7 @@ class Decoder(_Converter):
             raise SceneError(f"{cls.__name__} must be an object of fields, such as {example} (got {data!r:.80})")
         if not PLAYERS_OWN.isdisjoint(data) and (own := PLAYERS_OWN & data.keys() & cls.kinds.keys()):
             raise SceneError(f"{cls.__name__}.{min(own)} is the player's own preference, which a scene can't set")
-        return cls(**self._fields(cls, data.copy()))
+        return cls.from_fields(self._fields(cls, data.copy()))
 
     def _part(self, base: Any, value: Any) -> Any:
         choices = subtypes(base)
@@ -160,7 +162,7 @@ class Decoder(_Converter):
     def _converter(self, kind: kinds.Kind) -> Convert | None:
         if isinstance(kind, kinds.Quaternion):
             return lambda rotation: _finite(rotation, "a quaternion, [w, x, y, z]")
-        return _finite if isinstance(kind, kinds.Coordinates) else super()._converter(kind)
+        return _position if isinstance(kind, kinds.Coordinates) else super()._converter(kind)
 
 
 def _finite(numbers: Any, shape: str = "[x, y] or [x, y, z]") -> Any:
@@ -170,6 +172,14 @@ def _finite(numbers: Any, shape: str = "[x, y] or [x, y, z]") -> Any:
     except (TypeError, OverflowError):
         pass
     raise SceneError(f"must be {shape}, of finite numbers (got {numbers!r:.80})")
+
+
+def _position(numbers: Any) -> Any:
+    if type(numbers) is list and len(numbers) == 3:
+        x, y, z = numbers
+        if type(x) is type(y) is type(z) is float and x * x + y * y + z * z < _LARGEST_FLOAT32:  # as it is saved
+            return glm.vec3(x, y, z)
+    return _finite(numbers)
 
 
 def _short_numbers(vector: glm.vec3) -> Any:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any
 
 import msgspec
@@ -94,6 +95,7 @@ def read_scene(data: Any, audio: AudioSystem, skip_unknown: bool = False) -> Pla
 
 
 def _noting(names: set[str]) -> Decoder:
+    @cache
     def note(name: str) -> str:
         names.add(portable_name(name))
         return name
@@ -136,7 +138,7 @@ def _make_names_portable(live: saved.Live) -> None:
     """A game saved on Windows may have backslashes in them. Components see to their own."""
     live.absent = list(map(portable_name, live.absent))
     live.cues = {portable_name(name): state for name, state in live.cues.items()}
-    for state in sound_states(live):
+    for state in (state for state in sound_states(live) if state.clip or state.cue):
         state.cue, clip = state.cue and portable_name(state.cue), state.clip
         state.clip = list(map(portable_name, clip)) if isinstance(clip, list) else clip and portable_name(clip)
     entries: list[saved.EntryState | None] = [bookmark.entry for bookmark in live.bookmarks.values()]

@@ -1,7 +1,6 @@
 """Owns the table of sounds: hands out rows, takes requests, and publishes them."""
 
 import math
-import struct
 from collections.abc import Callable, Container
 
 import numpy as np
@@ -14,12 +13,10 @@ from audio_ecs.native.structs import Table
 from audio_ecs.spatial.gains import compute_gains
 from audio_ecs.spatial.publishing import publish
 from audio_ecs.spatial.readback import Readback, read_back
-from audio_ecs.spatial.rows import STOP, TAKE_WRITES, Listener, Pool, Pose, Row, add_row
+from audio_ecs.spatial.rows import STOP, TAKE_WRITES, Listener, Pool, Row, add_row
 from audio_ecs.spatial.voice_allocation import allocate_voices, reallocate_after_rays
 
 _LISTS = ("changed", "allocated", "allocated_ranks", "ended", "candidates", "candidate_ranks")
-_POSITION_OFFSET = Row.offsets["pose"] + Pose.offsets["position"]
-_write_position = struct.Struct("12s").pack_into
 
 
 class SoundPool:
@@ -34,6 +31,8 @@ class SoundPool:
             **{name: np.zeros(0, np.int64) for name in _LISTS},
         )
         self.state.blank_row.playback.clock = -1
+        self._add_row, self._publish = add_row.bound_to(self.state), publish.bound_to(self.state, self.mixer)
+        self.allocate = allocate_voices.bound_to(self.state, self.mixer)
         self.on_growth: Callable[[], None] = lambda: None
         self._readback = Readback(
             rows=np.zeros(0, np.int64), playbacks=Table(Playback, 0), levels=Table(BusLevels, MAX_BUSES)
@@ -57,16 +56,13 @@ class SoundPool:
             if changed[index] or index not in owned_rows:
                 self.request(index, self.rows[index], 0 if index in owned_rows else STOP)
 
-    def add_row(self, requests: int) -> int:
-        index = add_row.run(self.state, requests)
+    def add_row(self, requests: int, position: bytes | None) -> int:
+        """`position` is the bytes of a `glm.vec3`, for a sound that has a fixed one."""
+        index: int = self._add_row(requests, position)
         if index == NOBODY:
             self._resize(2 * len(self.rows))
-            index = add_row.run(self.state, requests)
+            index = self._add_row(requests, position)
         return index
-
-    @staticmethod
-    def set_position(row: Row, xyz: bytes) -> None:
-        _write_position(row, _POSITION_OFFSET, xyz)
 
     def request(self, index: int, row: Row, requests: int = 0) -> None:
         """Have the next `publish` carry out these requests, and take in what has been written to the row."""
@@ -78,12 +74,12 @@ class SoundPool:
 
     def publish(self) -> list[int]:
         """Returns the rows whose sounds have ended. They can be read until the next `add_row`."""
-        count = publish.run(self.state, self.mixer)
+        count = self._publish()
         return self._ended[:count].tolist() if count else []
 
     def prepare(self, everything: bool) -> None:
         """Between ticks, allocate voices and compute gains for the rows that have changed, or for all."""
-        allocate_voices.run(self.state, self.mixer, everything, False)
+        self.allocate(everything, False)
         if everything and self.state.settings.walls:
             reallocate_after_rays.run(self.state)
         compute_gains.run(self.state, self.mixer, 0.0)

@@ -4,6 +4,7 @@ from audio_ecs.dsp.geometry import Wxyz, Xyz
 from audio_ecs.mixer.playback import Playback
 from audio_ecs.mixer.state import NOBODY, Mix, Plugin
 from audio_ecs.native.kernels import entry, inlined
+from audio_ecs.native.memory import view
 from audio_ecs.native.structs import F32, F64, I32, I64, Flag, FloatRows, Floats, Ints, Struct, Table
 from audio_ecs.spatial.motion import Motion
 
@@ -26,11 +27,11 @@ UNLIMITED_VOICES = 64
 class Fields(Struct):
     """An `AudioSource`'s numbers, under the same names. NaN stands for None."""
 
-    is_new: Flag  # a field other than these first four has been written
-    volume: F64
+    volume: F64  # these two come first, where `AudioSource.__setattr__` expects them
     pitch: F64
     volume_scale: F64  # what the sound's cue multiplies them by
     pitch_scale: F64
+    is_new: Flag  # a later field has been written
     min_distance: F32
     max_distance: F32
     rolloff: F32
@@ -201,8 +202,11 @@ def mark_changed(pool: Pool, index: int) -> None:
 
 
 @entry
-def add_row(pool: Pool, requests: int) -> int:
-    """Take the lowest free row, which keeps the scanned part of the table short. Returns NOBODY if there is none."""
+def add_row(pool: Pool, requests: I32, position: int) -> int:
+    """Take the lowest free row, which keeps the scanned part of the table short. Returns NOBODY if there is none.
+
+    `position` is the address of an `Xyz`, or 0.
+    """
     index = pool.first_free
     while index < pool.used and pool.rows[index].live:
         index += 1
@@ -211,6 +215,8 @@ def add_row(pool: Pool, requests: int) -> int:
     pool.first_free, pool.used, pool.last_serial = index + 1, max(pool.used, index + 1), pool.last_serial + 1
     pool.rows[index] = pool.blank_row
     pool.rows[index].serial, pool.rows[index].requests = pool.last_serial, requests | TAKE_WRITES
+    if position:
+        pool.rows[index].pose.position, pool.rows[index].positioned = view(Xyz, position), True
     if requests:
         mark_changed(pool, index)
     return index

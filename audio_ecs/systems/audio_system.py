@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any, Self
 
 import esper
-from numpy.random import PCG64
 
 from audio_ecs.assets.reader import Frames
 from audio_ecs.components.base import checked
@@ -83,7 +82,7 @@ class AudioSystem(Sealed, Controls, esper.Processor):
         output.open()
         try:
             self.engine = engine = Engine(output, max_voices, folder, space, position)
-            engine.sounds.random.bit_generator.state = PCG64(checked("seed", _SEED, seed) % 2**64).state
+            engine.sounds.random.seed(checked("seed", _SEED, seed) % 2**64)
             engine.settings.device = output.device if isinstance(output, DeviceOutput) else None
             self.batch, self.listener = engine.batch, listener
             output.start(engine.renderer)

@@ -1,7 +1,7 @@
 """All that a game can ask of an `AudioSystem`, apart from making, ticking and closing it."""
 
 from collections.abc import Callable, Sequence
-from typing import Unpack
+from typing import Any, Unpack
 
 from audio_ecs.assets.library import ClipLibrary
 from audio_ecs.components.base import checked, finite_position
@@ -124,14 +124,15 @@ class Controls:
         It is unpositioned and starts at once, unless it is `at` a position or has an entity to `follow`; then it
         starts with the next tick. A one-shot outlives the entity it follows, and a loop stops with it.
         """
-        source, position = AudioSource(clip, **fields), None
+        given: Any = fields
+        given["clip"], position = clip, None
         if follow is not None:
             if at is not None:
                 raise AudioValueError("give a sound `at` or `follow`, not both; `offset` sets it apart from its entity")
             follow = checked("follow", ENTITY, follow)
         elif at is not None:
             position = finite_position("at", at)
-        return self.engine.sounds.play(source, position, follow)
+        return self.engine.sounds.play(AudioSource.from_fields(given), position, follow)
 
     def sound(self, entity: int) -> Sound:
         """The handle on an entity's source or music."""
@@ -142,7 +143,7 @@ class Controls:
 
     def sounds(self, bus: str | None = None, *, loops_only: bool = False) -> list[Sound]:
         """The sounds that have yet to end: all, or those on a bus and its descendants, or the loops alone."""
-        return [sound for sound in self._handles(bus, loops_only) if not sound._lined_up]
+        return [sound for sound in self._handles(bus, loops_only) if not (sound.is_music and sound._lined_up)]
 
     def count(self, bus: str | None = None, *, loops_only: bool = False) -> int:
         """How many `sounds` there are."""

@@ -3,7 +3,7 @@
 import graphlib
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import partial
+from functools import lru_cache, partial
 from threading import RLock
 
 import numpy as np
@@ -19,6 +19,8 @@ from audio_ecs.mixer.buses.effect_kinds import kind_of
 from audio_ecs.mixer.renderer import Renderer, plugin
 from audio_ecs.mixer.state import NOBODY, BusSettings, BusState
 from audio_ecs.native.structs import Table
+
+_NO_DUCKING = Ducking("master")
 
 
 @dataclass
@@ -48,7 +50,7 @@ def check_tree(buses: Mapping[str, Bus]) -> None:
         if bus.ducking and bus.ducking.by == name:
             raise AudioValueError(f"bus {name!r} can't be ducked by itself")
     try:
-        _children_first({name: [bus.parent] for name, bus in buses.items()})
+        _children_first(*((name, bus.parent, None) for name, bus in buses.items()))
     except graphlib.CycleError as cycle:
         raise AudioValueError(f"buses would form a cycle: {' -> '.join(cycle.args[1])}") from None
 
@@ -58,8 +60,10 @@ def _check_effects(bus: Bus) -> None:
         kind_of(effect)
 
 
-def _children_first(parents: Mapping[str, list[str | None]]) -> list[str]:
-    graph = {name: [parent for parent in above if parent] for name, above in parents.items()}
+@lru_cache(maxsize=16)
+def _children_first(*buses: tuple[str, str | None, str | None]) -> list[str]:
+    """From each bus's name, parent and former parent."""
+    graph = {name: [parent for parent in parents if parent] for name, *parents in buses}
     return list(graphlib.TopologicalSorter(graph).static_order())[::-1]
 
 
@@ -153,7 +157,8 @@ class BusTree:
                 _check_effects(node.bus)
                 self._sync_effects_of(node, False)
                 return
-            check_tree(self.buses())
+            if name in ("name", "parent", "ducking", "by"):
+                check_tree(self.buses())
             self.publish()
             self._on_change()
         if name == "user_volume":
@@ -165,11 +170,11 @@ class BusTree:
             if node.parent != node.bus.parent:
                 node.former_parent, node.parent = node.parent, node.bus.parent
         try:
-            order = _children_first({name: [node.parent, node.former_parent] for name, node in self.nodes.items()})
+            order = _children_first(*((name, node.parent, node.former_parent) for name, node in self.nodes.items()))
         except graphlib.CycleError:
             for node in self.nodes.values():
                 node.former_parent = None
-            order = _children_first({name: [node.parent] for name, node in self.nodes.items()})
+            order = _children_first(*((name, node.parent, None) for name, node in self.nodes.items()))
 
         settings, silenced = Table(BusSettings, len(self.nodes)), self.silenced_by_solo()
         for name, node in self.nodes.items():
@@ -190,7 +195,7 @@ class BusTree:
 
     def _settings_of(self, node: BusNode, silenced: bool, volume_seconds: float) -> BusSettings:
         bus, rate = node.bus, self._renderer.sample_rate
-        ducking = bus.ducking or Ducking(bus.name)
+        ducking = bus.ducking or _NO_DUCKING
         settings = BusSettings(
             parent=self._index_of(node.parent),
             former_parent=self._index_of(node.former_parent),

@@ -35,13 +35,14 @@ def restore_live(
     if with_mixer:
         _restore_mixer(plan, live, audio)
     for entity in ids.values():
-        if entity in sources:
+        if entity in sources and "start_at" in vars(sources[entity].component):
             _shift_start(sources[entity].component, clock_shift)
     stingers: dict[Sound, saved.StingerState] = {}
     for state in live.sounds:
         if state.source is None:
             sound = sources[ids[state.entity]].state
-            sounds.prepare_source(sound)
+            if sounds.cues.by_name or type(sound.source.clip) is list:
+                sounds.prepare_source(sound)
         else:
             sound = _free_sound(state, audio, world, ids)
             _shift_start(sound.source, clock_shift)
@@ -88,12 +89,10 @@ def _free_sound(state: saved.SoundState, audio: AudioSystem, world: World, ids: 
 def _restore_mixer(plan: Plan, live: saved.Live, audio: AudioSystem) -> None:
     renderer, mixer, sounds = audio.engine.renderer, audio.mixer, audio.engine.sounds
     if live.random:
-        state, increment = (int(word, 16) for word in live.random.split())
-        generator = sounds.random.bit_generator
-        generator.state = {**generator.state, "state": {"state": state, "inc": increment | 1}}
+        sounds.random.state = live.random
     sounds.cues.histories.clear()
     for name, cue in live.cues.items():
-        history = sounds.cues.history(name)
+        history = sounds.cues.histories[name]
         history.last_picks = dict(cue.last_picks)
         history.last_start = -math.inf if cue.since_start is None else audio.time - cue.since_start
     mixer.advance_blends()

@@ -38,10 +38,9 @@ def capture_live(audio: AudioSystem, world: World, encoder: Encoder, rename: Ren
         if instance.sound.world is world or instance.sound.world is None
     ]
     clock, playbacks, levels = engine.pool.read_back([instance.row for instance in instances], len(audio.mixer.buses))
-    random = sounds.random.bit_generator.state["state"]
     live = saved.Live(
         time=clock / engine.renderer.sample_rate,
-        random=f"{random['state']:032x} {random['inc']:032x}",
+        random=sounds.random.state,
         limiter_gain=max(engine.renderer.state.limiter.gain, 1e-30),
         buses=_buses(audio, levels, encoder),
     )

@@ -20,7 +20,7 @@ from audio_ecs.scenes.format import Gains, Glide, MotionState, Section, SoundSta
 from audio_ecs.spatial.rows import HIGHEST_PITCH, take_all_writes
 from audio_ecs.systems.sounds.control import Sounds
 from audio_ecs.systems.sounds.fields import copy_fields
-from audio_ecs.systems.sounds.sound import Instance, Sound, State
+from audio_ecs.systems.sounds.sound import RESTORED, Instance, Sound
 
 S = TypeVar("S", bound=Section)
 
@@ -82,7 +82,7 @@ def capture(sounds: Sounds, instances: list[Instance], playbacks: Table[Playback
         set_unless_usual(state, wait=playback.wait / rate, turning_power=min(playback.turning_power, 1.0))
         if playback.stop_wait:
             state.stop_wait, state.stop_fade = playback.stop_wait / rate, playback.stop_fade / rate
-        if not (rows["attached"][index] or instance.state is State.RESTORED):
+        if not (rows["attached"][index] or instance.state is RESTORED):
             state.playhead, state.travels = instance.seek_to, table[instance.row].travels
     for name in ("volume_scale", "pitch_scale"):
         for index in _where((scales := rows["fields"][name]) != 1):
@@ -116,7 +116,8 @@ class Restorer:
         instance, row = sounds.add_instance(sound, key, 0)
         instance.seek_to, instance.exact, instance.reason = state.playhead, state.playhead is not None, state.reason
         fields = row.written
-        fields.volume_scale, fields.pitch_scale = state.volume_scale, state.pitch_scale
+        if state.volume_scale != 1 or state.pitch_scale != 1:
+            fields.volume_scale, fields.pitch_scale = state.volume_scale, state.pitch_scale
         try:
             copy_fields(vars(sound.source), fields, sounds.buses)
             instance.clip = sounds.clips.fetch(key, True)
@@ -124,7 +125,7 @@ class Restorer:
             sounds.fail(instance, str(error))
             return instance
         if state.cue and state.cue in sounds.cues.by_name:
-            now, last_start = sounds.pool.renderer.time, sounds.cues.history(state.cue).last_start
+            now, last_start = sounds.pool.renderer.time, sounds.cues.histories[state.cue].last_start
             began = now - (state.playhead or 0.0) / (sound.pitch * state.pitch_scale or 1.0)
             # A loop or a pause makes that seem later than it was, which would lengthen the cue's cooldown.
             began = min(began, last_start) if last_start > -math.inf else began
@@ -161,7 +162,7 @@ class Restorer:
         for instance, state in self._unusual():
             self._finish_one(instance, state, rate)
         for instance, _ in self._restored:
-            instance.state, self._sounds.pending[instance.row] = State.RESTORED, instance
+            instance.state, self._sounds.pending[instance.row] = RESTORED, instance
 
     def _unusual(self) -> Iterator[tuple[Instance, SoundState]]:
         for instance, s in self._restored:

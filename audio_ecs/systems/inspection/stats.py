@@ -44,8 +44,8 @@ class Stats:
 
 def collect_stats(engine: Engine, processor_seconds: dict[str, float]) -> Stats:
     pool, output, clips = engine.pool, engine.output, list(engine.clips)
-    rows = pool.table.memory[pool.state.allocated[: pool.state.allocated_count]]
-    real = 0 if engine.sounds.closed else int((rows["slot"] != NOBODY).sum())
+    slots = pool.table.memory["slot"][pool.state.allocated[: pool.state.allocated_count]]
+    real = 0 if engine.sounds.closed else int((slots != NOBODY).sum())
     total = len(engine.sounds.instances)
     return Stats(
         real_voices=real,

@@ -94,7 +94,7 @@ class Player:
                 entry, offset, self.seed = bookmark
             elif request.programme:
                 if self._library.playlist(request.programme) and not self._adoptable(Entry(request.programme, "")):
-                    self.seed = int(self._sounds.random.integers(2**53))
+                    self.seed = self._sounds.random.integer(2**53)
                 entry = self._library.entry_at(request.programme, 0, self.seed)
             self.change, self._failures = Change(entry, request.crossfade, request.sync, offset), 0
         elif self.programme:

@@ -30,6 +30,7 @@ class Anchors:
             self.detach(index)
         if anchor is not None:
             self._positions.put(index, anchor)
+            row.positioned = True
         has_vectors = self._attached[index] = not POLLED_FIELDS.isdisjoint(vars(source))
         if has_vectors:
             row.has_offset, row.has_direction = source.offset is not None, source.direction is not None

@@ -18,7 +18,7 @@ from audio_ecs.systems.sounds.anchors import POLLED_FIELDS
 from audio_ecs.systems.sounds.batch import batched
 from audio_ecs.systems.sounds.fields import TIMING_FIELDS, copy_fields
 from audio_ecs.systems.sounds.lifecycle import Lifecycle
-from audio_ecs.systems.sounds.sound import EndReason, Instance, Sound, State
+from audio_ecs.systems.sounds.sound import PLAYING, EndReason, Instance, Sound
 from audio_ecs.systems.world.membership import record_of
 
 T = TypeVar("T")
@@ -54,8 +54,7 @@ class Sounds(Lifecycle):
             sound.fixed_position, sound.world = position, self.worlds.current()
         if source.playing:
             self.start(sound, True)
-            if sound.instance and sound.instance.row not in self.pending:
-                self.batch.needs_flush = True
+            self.batch.needs_flush |= sound.world is None  # one with a position starts with the next tick
         return sound
 
     def start_stem(self, sound: Sound, key: ClipKey, clip: Clip, seconds: float, exact: bool) -> Instance:
@@ -92,7 +91,6 @@ class Sounds(Lifecycle):
         sound.anchor = anchor
         if instance := sound.instance:
             row = self.pool.rows[instance.row]
-            self.anchors.detach(instance.row)
             if anchor is None:
                 row.motion = Motion()
             self.place(sound, instance.row, row)
@@ -119,7 +117,7 @@ class Sounds(Lifecycle):
         for sound, names in self.clip_lists.items():
             if sound.source.clip != names:
                 self.commands.setdefault(sound, set()).add("clip")
-        for sound in list(self.commands):
+        for sound in list(self.commands) if self.commands else ():
             self._apply(sound, self.commands.pop(sound, set()))
 
     def _catch_up(self, sound: Sound) -> Instance | None:
@@ -148,7 +146,7 @@ class Sounds(Lifecycle):
             instance.clip.data.prepare_loop()
         if not names.isdisjoint(POLLED_FIELDS):
             self.anchors.attach(instance.row, row, sound.anchor, source)
-        is_delayed = instance.state is State.PLAYING and row.starts_at > self.pool.mixer.clock
+        is_delayed = instance.state is PLAYING and row.starts_at > self.pool.mixer.clock
         if is_delayed and not names.isdisjoint(_OFFSET_FIELDS):
             self.give_clip(instance, row)
         if "playing" in names:
@@ -160,7 +158,7 @@ class Sounds(Lifecycle):
     def seek(self, sound: Sound, seconds: float) -> None:
         if instance := self._catch_up(sound):
             instance.seek_to, instance.exact = seconds, False
-            if instance.state is State.PLAYING:
+            if instance.state is PLAYING:
                 self.give_clip(instance, self.pool.rows[instance.row])
 
     @batched
@@ -177,7 +175,7 @@ class Sounds(Lifecycle):
         instance = sound.instance
         if instance is None:
             return 0.0
-        if instance.clip is None or instance.state is not State.PLAYING:
+        if instance.clip is None or instance.state is not PLAYING:
             return sound.source.start_offset if instance.seek_to is None else instance.seek_to
         if (row := self.pool.rows[instance.row]).requests & SEEK:
             return float(row.seek_to)
@@ -190,6 +188,8 @@ class Sounds(Lifecycle):
 
     def on_bus(self, bus: str | None, loops_only: bool) -> list[Instance]:
         """The instances on a bus and its descendants, or on all."""
+        if bus is None and not loops_only:
+            return list(self.instances.values())
         family = None if bus is None else self.buses.family(bus)
         sources = ((instance, instance.sound.source) for instance in self.instances.values())
         return [one for one, s in sources if (family is None or s.bus in family) and (s.loop or not loops_only)]
@@ -223,7 +223,7 @@ class Sounds(Lifecycle):
                 instance.clip = self.clips.fetch(instance.key, wait=True)
             except AudioError as error:
                 self.fail(instance, str(error))
-            if instance.state is State.PLAYING:
+            if instance.state is PLAYING:
                 instance.seek_to, instance.exact = self._mixed_seconds(instance), True
                 self.give_clip(instance, self.pool.rows[instance.row])
 

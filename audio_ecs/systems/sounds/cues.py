@@ -3,23 +3,23 @@
 import itertools
 import math
 from bisect import bisect_left, bisect_right, insort
+from collections import defaultdict
 from collections.abc import Iterator, MutableMapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import Any
 
-import numpy as np
-
 from audio_ecs.assets.clip import Clip
 from audio_ecs.assets.library import ClipLibrary
 from audio_ecs.components.base import checked, write_quietly
-from audio_ecs.components.cue import Cue, CueOrder, WhenFull
+from audio_ecs.components.cue import Cue, WhenFull
 from audio_ecs.components.kinds import FileOrName, Part, portable_name
 from audio_ecs.components.source import AudioSource
 from audio_ecs.errors import AudioValueError, suggestion
 from audio_ecs.logs import Warnings
 from audio_ecs.spatial.rows import Fields
+from audio_ecs.systems.sounds.randomness import Randomness
 from audio_ecs.systems.sounds.sound import EndReason, Instance, Sound
 
 _DEEPEST_NESTING = 8
@@ -39,10 +39,10 @@ class CueHistory:
 class Cues(MutableMapping[str, Cue]):
     """The cues by name, as a dict. Their fields are live."""
 
-    def __init__(self, clips: ClipLibrary, random: np.random.Generator, warnings: Warnings) -> None:
-        self._clips, self._random, self._warnings = clips, random.random, warnings
+    def __init__(self, clips: ClipLibrary, random: Randomness, warnings: Warnings) -> None:
+        self._clips, self._random, self._warnings = clips, random, warnings
         self.by_name: dict[str, Cue] = {}
-        self.histories: dict[str, CueHistory] = {}
+        self.histories: defaultdict[str, CueHistory] = defaultdict(CueHistory)
 
     def add(self, name: str, cue: Cue) -> Cue:
         """Name a cue, and load its clips now. Cues that it picks from must be added first."""
@@ -72,9 +72,6 @@ class Cues(MutableMapping[str, Cue]):
 
     # The rest is for the engine.
 
-    def history(self, name: str) -> CueHistory:
-        return self.histories.get(name) or self.histories.setdefault(name, CueHistory())
-
     def apply_defaults(self, sound: Sound) -> None:
         """Fill in the fields that the source doesn't set, in place of those from an earlier cue."""
         source = sound.source
@@ -90,7 +87,7 @@ class Cues(MutableMapping[str, Cue]):
 
     def admit(self, name: str, instance: Instance, now: float) -> dict[Instance, float] | None:
         """The instances that must make way for this one, and when; None if it is refused."""
-        cue, history, source = self.by_name[name], self.history(name), instance.sound.source
+        cue, history, source = self.by_name[name], self.histories[name], instance.sound.source
         due = now if source.start_at is None and not source.delay else _start_time(source, now)
         if not (cue.cooldown or cue.max_instances):
             history.last_start = due
@@ -106,7 +103,7 @@ class Cues(MutableMapping[str, Cue]):
 
     def schedule(self, instance: Instance, name: str) -> None:
         """Count an instance towards its cue's limits, until it is forgotten."""
-        history = self.history(name)
+        history = self.histories[name]
         history.longest = max(history.longest if history.instances else 0.0, _length(instance, instance.clip))
         insort(history.instances, instance, key=_due)
 
@@ -126,28 +123,31 @@ class Cues(MutableMapping[str, Cue]):
             if cue is None:
                 return name
             if fields is not None:
-                (softest, loudest), (lowest, highest) = cue.volume, cue.pitch
-                fields.volume_scale *= softest if softest == loudest else softest + (loudest - softest) * self._random()
-                fields.pitch_scale *= lowest if lowest == highest else lowest + (highest - lowest) * self._random()
+                (softest, loudest), (lowest, highest), draw = cue.volume, cue.pitch, self._random.fraction
+                fields.volume_scale *= softest if softest == loudest else softest + (loudest - softest) * draw()
+                fields.pitch_scale *= lowest if lowest == highest else lowest + (highest - lowest) * draw()
             picker, name = name, self._variant(name, cue, switch)
             if name == picker:  # a cue may share the name of its clip
                 return name
         raise AudioValueError(f"cue {name!r} picks itself, or cues are nested over {_DEEPEST_NESTING} deep")
 
     def _variant(self, name: str, cue: Cue, switch: str | None) -> str:
-        key = switch if switch and switch in cue.switches else ""
-        if switch and cue.switches and not key:
-            self._warnings.once(f"cue {name!r} has no switch {switch!r}{suggestion(switch, cue.switches)}")
-        if not (key or cue.variants):
-            key = next(iter(cue.switches), "")
-        variants, picks = cue.switches[key] if key else cue.variants, self.history(name).last_picks
-        count, last = len(variants), picks.get(key)
+        key, variants = "", cue.variants
+        if cue.switches:
+            if switch and switch not in cue.switches:
+                self._warnings.once(f"cue {name!r} has no switch {switch!r}{suggestion(switch, cue.switches)}")
+            key = switch if switch and switch in cue.switches else "" if variants else next(iter(cue.switches))
+            variants = cue.switches[key] if key else variants
+        picks, count = self.histories[name].last_picks, len(variants)
         if not count:
             raise AudioValueError(f"cue {name!r} has no variants")
-        if count == 1 or cue.order is CueOrder.SEQUENCE:
+        last = picks.get(key)
+        if count == 1 or cue.order == "sequence":
             index = 0 if last is None else last + 1
-        else:
-            index = int(self._random() * count) if last is None else last + 1 + int(self._random() * (count - 1))
+        elif last is None:
+            index = int(self._random.fraction() * count)
+        else:  # any but the last
+            index = last + 1 + int(self._random.fraction() * (count - 1))
         picks[key] = index % count
         variant = variants[index % count]
         return variant if type(variant) is str else str(AudioSource.check_field("clip", variant))

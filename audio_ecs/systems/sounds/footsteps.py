@@ -2,6 +2,7 @@
 
 import ctypes
 from operator import attrgetter
+from typing import Any
 
 from audio_ecs.components.base import Observer, checked, observe, stop_observing
 from audio_ecs.components.footsteps import Footsteps
@@ -130,9 +131,10 @@ class Walkers:
         clip, pitch = self._clip_for(feet, kind)
         if clip is None:
             return
-        switch = None if feet.surface == feet.default_surface else feet.surface
+        fields: dict[str, Any] = {"clip": clip, "volume": feet.volume * loudness, "pitch": pitch + side * _FOOT_DETUNE}
+        fields["switch"] = None if feet.surface == feet.default_surface else feet.surface
         try:
-            source = AudioSource(clip, volume=feet.volume * loudness, pitch=pitch + side * _FOOT_DETUNE, switch=switch)
+            source = AudioSource.from_fields(fields)
         except AudioError as error:
             sounds.warnings.once(f"a footstep failed: {error}")
             return

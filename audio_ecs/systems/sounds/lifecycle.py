@@ -8,12 +8,11 @@ from collections import defaultdict
 from collections.abc import Iterable
 from threading import RLock
 
-import numpy as np
-
 from audio_ecs.assets.clip import ClipKey, names_in
 from audio_ecs.assets.library import ClipLibrary
 from audio_ecs.components.base import observe, stop_observing, write_quietly
 from audio_ecs.components.source import AudioSource
+from audio_ecs.dsp.geometry import Xyz
 from audio_ecs.errors import AudioError
 from audio_ecs.logs import Warnings
 from audio_ecs.mixer.buses.tree import BusTree
@@ -24,7 +23,8 @@ from audio_ecs.systems.sounds.batch import Batch, batched
 from audio_ecs.systems.sounds.cues import Cues
 from audio_ecs.systems.sounds.events import AudioEvent, SoundEnded
 from audio_ecs.systems.sounds.fields import copy_fields
-from audio_ecs.systems.sounds.sound import EndReason, Instance, Sound, State
+from audio_ecs.systems.sounds.randomness import Randomness
+from audio_ecs.systems.sounds.sound import ENDED, PENDING, PLAYING, RESTORED, STARTING, EndReason, Instance, Sound
 from audio_ecs.systems.world.worlds import Worlds
 
 
@@ -43,8 +43,8 @@ class Lifecycle:
         self.pool, self.clips, self.buses, self.worlds, self.warnings = pool, clips, buses, worlds, warnings
         self.poses, self.anchors = worlds.poses, Anchors(pool, worlds.poses)
         self.batch = Batch(lock, self.flush)
-        self.batch.repairs.append(self._repair)
-        self.random = np.random.default_rng(0)
+        self.random = Randomness()
+        self.batch.repairs += [self.random.repair, self._repair]
         self.cues = Cues(clips, self.random, warnings)
         self.instances: dict[int, Instance] = {}
         """All that have yet to end, by row."""
@@ -74,17 +74,18 @@ class Lifecycle:
             return
         if not source.playing:
             write_quietly(source, "playing", True)
-        sound.group_paused, sound.awaits_music, sound.refused, sound.last_error = False, False, False, None
+        sound.group_paused = sound.awaits_music = sound.refused = False
+        sound.last_error = None
         instance, key = None, source.clip
         try:
             if sound.cue_defaults or type(key) is not str or key in self.cues.by_name:
                 self.prepare_source(sound)
-                instance, row = self.add_instance(sound, clip_key(source))
+                instance, row = self.add_instance(sound, key if type(key) is str else clip_key(source))
                 if not self._pick_variants(instance, row):
                     return
             else:
                 instance, row = self.add_instance(sound, key)
-            if len(vars(source)) > 1:  # more than its clip
+            if len(source.__dict__) > 1:  # more than its clip
                 copy_fields(vars(source), row.written, self.buses)
             instance.clip = self.clips.fetch(instance.key, wait_for_clip or not self.clips.live)
         except AudioError as error:
@@ -98,7 +99,7 @@ class Lifecycle:
         if instance.cue:
             self.cues.schedule(instance, instance.cue)
         if instance.clip is None or ((at_next_tick or row.positioned) and not self.in_tick):
-            instance.state, self.pending[instance.row] = State.PENDING, instance
+            instance.state, self.pending[instance.row] = PENDING, instance
         else:
             self.give_clip(instance, row)
 
@@ -110,35 +111,36 @@ class Lifecycle:
 
     def add_instance(self, sound: Sound, key: ClipKey, requests: int = START) -> tuple[Instance, Row]:
         """The row has the sound's place, and the default fields. From now on, writes to the source go into it."""
-        pool = self.pool
+        pool, position = self.pool, sound.fixed_position
         if sound.instance:
             pool.rows[sound.instance.row].superseded = True
-        index = pool.add_row(requests)
+        index = pool.add_row(requests, None if position is None else position.to_bytes())
         instance = sound.instance = self.instances[index] = Instance(sound, index, key)
         row: Row = pool.rows[index]
-        sound._columns = row.written
+        sound._columns, sound._levels = row.written, None
         if not sound.is_component:
             observe(sound.source, sound)
         if sound.is_music:
             row.protected = row.equal_power = True
         if sound.world is not None:
-            row.held = sound.world is not self.worlds.active
-            self.place(sound, index, row)
+            if sound.world is not self.worlds.active:
+                row.held = True
+            if sound.anchor is not None or not POLLED_FIELDS.isdisjoint(sound.source.__dict__):
+                self.anchors.attach(index, row, sound.anchor, sound.source)
         return instance, row
 
     def place(self, sound: Sound, index: int, row: Row) -> None:
-        anchor, position = sound.anchor, sound.fixed_position
-        row.positioned = anchor is not None or position is not None
-        if anchor is None and position is not None:
-            self.pool.set_position(row, position.to_bytes())
-        if anchor is not None or not POLLED_FIELDS.isdisjoint(vars(sound.source)):
-            self.anchors.attach(index, row, anchor, sound.source)
+        """After a change to its anchor or its fixed position."""
+        self.anchors.attach(index, row, sound.anchor, sound.source)
+        row.positioned = sound.anchor is not None or sound.fixed_position is not None
+        if sound.anchor is None and sound.fixed_position is not None:
+            row.pose.position = Xyz(*sound.fixed_position)
 
     def start_pending(self, positioned: bool) -> None:
         """Give their clips to those whose clips have loaded. Only a tick has the positions for `positioned` ones."""
         for instance in list(self.pending.values()):
             row = self.pool.rows[instance.row]
-            if not positioned and (row.positioned or instance.state is State.RESTORED):
+            if not positioned and (row.positioned or instance.state is RESTORED):
                 continue
             try:
                 instance.clip = instance.clip or self.clips.fetch(instance.key, not self.clips.live)
@@ -156,29 +158,29 @@ class Lifecycle:
             clip.data.prepare_loop()
         seconds = source.start_offset if instance.seek_to is None else instance.seek_to
         if source.random_start and instance.seek_to is None:
-            seconds += self.random.random() * (clip.loop_end if source.loop else clip.duration - seconds)
+            seconds += self.random.fraction() * (clip.loop_end if source.loop else clip.duration - seconds)
         if seconds > 0 and not instance.exact:  # a whole frame needs no interpolation
             seconds = round(seconds * rate) / rate
         row.samples, row.seek_to = clip.data.address, seconds
-        self.pool.request(instance.row, row, SEEK | RESTORE * (instance.state is State.RESTORED) | START * row.travels)
+        self.pool.request(instance.row, row, SEEK | RESTORE * (instance.state is RESTORED) | START * row.travels)
         row.attached = True
         for name in names_in(instance.key):
             self.by_clip[name][instance] = None
-        instance.state = State.PLAYING
+        instance.state = PLAYING
         self.pending.pop(instance.row, None)
 
     def _pick_variants(self, instance: Instance, row: Row) -> bool:
         """Put clips in place of cues. False if a cue refuses the start."""
         cues, key, sound = self.cues, instance.key, instance.sound
-        if isinstance(key, tuple):
+        if type(key) is tuple:
             instance.key = tuple(cues.pick(name, sound.source.switch) for name in key)
-        elif isinstance(key, str) and key in cues.by_name:
+        elif type(key) is str and key in cues.by_name:
             excess = cues.admit(key, instance, now := self.pool.renderer.time)
             if excess is None:
                 sound.refused = True
                 self.stop(sound, EndReason.REFUSED, 0.0)
                 return False
-            for old, time in excess.items():
+            for old, time in excess.items() if excess else ():
                 if time > max(now, old.due):
                     self.schedule_stop(old, EndReason.STOPPED, old.sound.source.fade_out, time)
                     old.makes_way_at = time
@@ -267,7 +269,7 @@ class Lifecycle:
                 self.warnings.once(f"a sound failed: {instance.error}")
             self._forget(instance)
             if sound.instance is instance:
-                sound._columns = sound.instance = None
+                sound._columns = sound._levels = sound.instance = None
                 self.clip_lists.pop(sound, None)
                 if not sound.is_component:
                     stop_observing(sound.source, sound)
@@ -277,7 +279,7 @@ class Lifecycle:
                     self.finished.append(sound)
             if instance.announced:
                 self.events.append(SoundEnded(sound, sound.entity, instance.reason, instance.error))
-            instance.state = State.ENDED
+            instance.state = ENDED
             del self.instances[index]
 
     def _forget(self, instance: Instance) -> None:
@@ -296,7 +298,7 @@ class Lifecycle:
         """The rows have moved in memory."""
         for instance in self.instances.values():
             if instance.sound.instance is instance:
-                instance.sound._columns = self.pool.rows[instance.row].written
+                instance.sound._columns, instance.sound._levels = self.pool.rows[instance.row].written, None
 
     def _repair(self) -> None:
         pool, self.in_tick = self.pool, False
@@ -306,9 +308,9 @@ class Lifecycle:
         for instance in self.instances.values():
             sound, row = instance.sound, pool.rows[instance.row]
             self.place(sound, instance.row, row)
-            if instance.state in (State.PENDING, State.RESTORED) and not instance.error:
+            if instance.state in (PENDING, RESTORED) and not instance.error:
                 self.pending[instance.row] = instance
-            if instance.state is State.STARTING and instance.reason is EndReason.FINISHED:
+            if instance.state is STARTING and instance.reason is EndReason.FINISHED:
                 instance.announced = False
                 self.schedule_stop(instance, EndReason.STOPPED, 0.0)
                 if sound.is_component:

@@ -45,10 +45,13 @@ class State(Enum):
     ENDED = auto()
 
 
+STARTING, PENDING, RESTORED, PLAYING, ENDED = State  # in Python 3.11, `State.PENDING` is a slow look-up
+
+
 class Instance:
     """One playing of a sound, with its row in the pool. A sound that restarts while it fades out has two."""
 
-    state = State.STARTING
+    state = STARTING
     clip: Clip | None = None
     seek_to: float | None = None  # where to play from, if not the source's `start_offset`
     exact = False  # `seek_to` may lie between frames
@@ -95,14 +98,15 @@ class Sound(Observer, _SourceFields):
 
     # Slots, so that a misspelt field raises and costs nothing.
     __slots__ = (
-        *("__weakref__", "_owner", "_columns", "source", "id", "entity", "instance", "world", "anchor"),
-        *("fixed_position", "cue_defaults", "last_error", "playing_when_added", "is_component", "is_music"),
+        *("__weakref__", "_owner", "_columns", "_levels", "_values", "source", "id", "entity", "instance", "world"),
+        *("anchor", "fixed_position", "cue_defaults", "last_error", "playing_when_added", "is_component", "is_music"),
         *("group_paused", "awaits_music", "retired", "refused"),
     )
 
     def __init__(self, owner: SoundOwner, source: AudioSource, id: int) -> None:
         self._owner, self.source, self.id = owner, source, id
-        self._columns: Fields | None = None
+        self._columns: Fields | None = None  # where writes to its source go, while it has an instance
+        self._levels = None
         self.entity: int | None = None
         self.instance: Instance | None = None  # the latest, until it ends
         self.world: World | None = None  # None if it is heard whichever world is current
@@ -187,6 +191,8 @@ class Sound(Observer, _SourceFields):
         if columns is not None:
             setattr(columns, name, math.nan if value is None else value)
             columns.is_new = True
+            if self._levels is None and name in ("volume", "pitch"):  # more such writes are likely to follow
+                self._values, self._levels = vars(self.source), memoryview(columns).cast("B").cast("d")
 
     def __repr__(self) -> str:
         return f"<Sound {self.id}: {self.source.clip!r}>"

@@ -23,8 +23,9 @@ class Sources(Tracker[AudioSource]):
         if member.state is None:
             sound = self._sounds.new(member.component)
             sound.entity, sound.world, sound.is_component = member.entity, self._world, True
-            sound.playing_when_added, member.state = member.component.playing, sound
-        self.move(member)
+            sound.anchor, sound.playing_when_added, member.state = member.anchor, member.component.playing, sound
+        else:
+            self.move(member)
         observe(member.component, member.state)
         self.arrived.append(member.state)
 
@@ -34,6 +35,7 @@ class Sources(Tracker[AudioSource]):
     def remove(self, member: Member[AudioSource]) -> None:
         sound, source = member.state, member.component
         stop_observing(source, sound)
+        sound._levels = None
         # The component is the game's again, and may be put on another entity as it is.
         sound.source, sound.retired, sound.is_component = copy.copy(source), True, False
         if sound.instance:
@@ -56,6 +58,8 @@ class Sources(Tracker[AudioSource]):
                     sounds.stop(sound, EndReason.REMOVED)
 
     def start_arrived(self) -> None:
+        if not self.arrived:
+            return
         sounds = self._sounds
         for sound in self.arrived:
             if sound.source.playing and sound.instance is None:

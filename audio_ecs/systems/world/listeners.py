@@ -14,7 +14,7 @@ from audio_ecs.spatial.motion import Motion
 from audio_ecs.spatial.placing import place_listeners
 from audio_ecs.spatial.pool import SoundPool
 from audio_ecs.spatial.rows import Listener, Pose
-from audio_ecs.systems.world.membership import Membership
+from audio_ecs.systems.world.membership import Member, Membership
 from audio_ecs.systems.world.positions import NOWHERE, Poses
 
 Camera: TypeAlias = Callable[[], Transform | VectorLike]
@@ -34,23 +34,21 @@ class Listeners:
         self._restored: dict[object, Motion] = {}
 
     def gather(self, members: Membership[AudioListener], seconds: float) -> None:
-        ears: list[tuple[object, Any, glm.vec3 | None]] = [
-            (member, member.anchor, member.component.velocity) for member in members if member.component.active
-        ]
+        keys: list[Any] = [member for member in members.members.values() if member.component.active]
         if self.camera is not None:
-            ears.append((self.camera, self._camera_pose(self.camera), None))
-        keys = [key for key, _, _ in ears]
+            keys.append(self.camera)
         if keys != self._keys or self._restored:
             self._reseat(keys)
         read, self.poses = self._poses, []
-        for index, (_, anchor, velocity) in enumerate(ears):
+        for key, pose in zip(keys, self._pose_fields):  # noqa: B905
+            anchor, velocity = (key.anchor, key.component.velocity) if type(key) is Member else (self._ask(key), None)
             anchor = _AT_ORIGIN if anchor is None else anchor
             position, rotation = read.position(anchor), read.rotation(anchor)
-            pose, given = self._pose_fields[index], position if velocity is None else velocity
             if not is_finite(position):
                 self._warnings.once("a listener's position is not finite, so it stays where it was")
                 position = glm.vec3(pose.position.x, pose.position.y, pose.position.z)
-            _write_pose(pose, 0, position.to_bytes(), rotation.to_bytes(), given.to_bytes(), velocity is not None)
+            given = b"" if velocity is None else velocity.to_bytes()
+            _write_pose(pose, 0, position.to_bytes(), rotation.to_bytes(), given, velocity is not None)
             self.poses.append((position, rotation))
         place_listeners.run(self._pool.state, seconds)
 
@@ -65,7 +63,7 @@ class Listeners:
     def restore(self, key: object, motion: Motion) -> None:
         self._restored[key] = motion
 
-    def _camera_pose(self, camera: Camera) -> Transform:
+    def _ask(self, camera: Camera) -> Transform:
         try:
             pose = camera()
             return pose if isinstance(pose, Transform) else Transform(pose)

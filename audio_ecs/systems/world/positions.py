@@ -130,7 +130,7 @@ class Poses:
         return self.own_type is not None and isinstance(anchor, self.own_type)
 
     def position(self, anchor: Any) -> glm.vec3:
-        if not self.is_own(anchor):
+        if not (self.adapter and self.is_own(anchor)):
             return anchor.position  # type: ignore[no-any-return]
         try:
             return _as_vector(self._position.one(anchor))

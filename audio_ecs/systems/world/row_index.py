@@ -52,7 +52,7 @@ class AnchorIndex:
         self._own: RowIndex[Any] = RowIndex()
 
     def put(self, row: int, anchor: Any) -> None:
-        (self._own if self._poses.is_own(anchor) else self._transforms).put(row, anchor)
+        (self._own if self._poses.adapter and self._poses.is_own(anchor) else self._transforms).put(row, anchor)
 
     def remove(self, row: int) -> None:
         self._transforms.remove(row)

@@ -163,3 +163,13 @@ def test_a_start_to_come_does_not_hide_the_last_one_from_the_cooldown(audio):
     assert not audio.play("hit").playing
     later.stop(0)
     assert audio.play("hit", start_at=5).playing
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_an_instance_limit_holds_in_whatever_order_the_starts_are_scheduled(audio, seed):
+    audio.clips.add("steady", np.full((48_000 // 4, 2), 0.1), 48_000)
+    audio.cues.add("note", Cue(["steady"], max_instances=3))
+    for beat in np.random.default_rng(seed).permutation(30):
+        audio.play("note", start_at=0.1 + beat * 0.05)
+    between_starts = audio.render(1.6)[round(0.225 * 48_000) :: 2400, 0]
+    assert between_starts == pytest.approx(0.3, abs=1e-4)
