@@ -72,7 +72,7 @@ def _filter_piece(history: History, source: Floats, target: Floats, first: int, 
 
 @kernel
 def apply_low_pass(history: History, source: Floats, target: Floats, frames: int, start: float, end: float) -> None:
-    """Filter `source` into `target` while the dullness goes from `start` to `end`."""
+    """Filter `source` into `target` while the `low_pass_amount` goes from `start` to `end`."""
     if start == 0:
         history.input = history.earlier_input = history.output = source[0]
         history.change = 0.0

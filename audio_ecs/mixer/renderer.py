@@ -12,11 +12,10 @@ from audio_ecs.mixer.lock import enter, leave, new_mixer_lock
 from audio_ecs.mixer.playback import Playback
 from audio_ecs.mixer.render import mix_into, reroute
 from audio_ecs.mixer.samples import SECOND_CHANNEL
-from audio_ecs.mixer.state import BusState, MixerState, Plugin, Routing, Voice, Voices
+from audio_ecs.mixer.state import UNLIMITED_VOICES, BusState, MixerState, Plugin, Routing, Voice, Voices
 from audio_ecs.native.kernels import entry
 from audio_ecs.native.stopwatch import new_stopwatch
 from audio_ecs.native.structs import Struct, Table
-from audio_ecs.spatial.rows import UNLIMITED_VOICES
 
 _LONGEST_TAIL_SECONDS = 1.5
 _SHORTEST_GLIDE_SECONDS = 0.008

@@ -13,6 +13,8 @@ from audio_ecs.native.structs import F32, F64, I64, Flag, Floats, Ints, Struct, 
 
 MASTER = 0
 NOBODY = -1
+UNLIMITED_VOICES = 64
+"""How many sounds that are never stolen, such as music, may play beyond the voice limit."""
 
 
 class Mix(Struct):
@@ -23,7 +25,7 @@ class Mix(Struct):
     second_left: F32  # for a stereo clip's second channel
     second_right: F32
     send: F32
-    low_pass: F32
+    low_pass: F32  # as `low_pass_amount` gives it: 0 is no filtering, and more is a lower cutoff
 
 
 class Plugin(Struct):

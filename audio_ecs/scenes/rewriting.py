@@ -10,7 +10,7 @@ T = TypeVar("T")
 
 
 class Rewriter:
-    """Watchers aren't told. An object that is shared is rewritten only once, and its other places get new ones.
+    """Observers aren't told. An object that is shared is rewritten only once, and its other places get new ones.
 
     What may be one of the game's constants is never edited: a list, a `Tunable` that it hasn't written to, and
     any component of its own but the one that holds an entity's position.
@@ -38,9 +38,9 @@ class Rewriter:
             vars(new).update({name: self.rewrite(vars(old).get(name), value) for name, value in vars(new).items()})
             if isinstance(old, Tunable) and not old.was_written_to and old != new:
                 return new
-            for name in vars(old).keys() & old.kinds.keys():
-                del vars(old)[name]
             vars(old).update(vars(new))
+            for name in vars(old).keys() & old.kinds.keys() - vars(new).keys():
+                del vars(old)[name]
         elif self._holds_position(old) and not loaded.__dataclass_params__.frozen:
             derived = getattr(new, "__dict__", ())  # as by `__post_init__`
             for name in {*(field.name for field in dataclasses.fields(loaded)), *derived}:

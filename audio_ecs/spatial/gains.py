@@ -1,4 +1,4 @@
-"""How each chosen sound reaches the ears: pan or bearing, Doppler, walls, air and the reverb send."""
+"""How each sound with a voice reaches the ears: pan or bearing, Doppler, walls, air and the reverb send."""
 
 import math
 

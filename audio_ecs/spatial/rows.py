@@ -20,8 +20,6 @@ TAKE_WRITES = 64  # don't wait for a tick to take in `written`
 HIGHEST_PITCH = 64.0
 
 INVERSE, LINEAR, EXPONENTIAL = range(3)
-UNLIMITED_VOICES = 64
-"""How many sounds that are never stolen, such as music, may play beyond the voice limit."""
 
 
 class Fields(Struct):
@@ -97,7 +95,7 @@ class Row(Struct):
     invalid: Flag  # its position wasn't a number
     requests: I32
     slot: I32  # its voice, or NOBODY
-    place: I32  # its index in `Pool.chosen`, or NOBODY
+    place: I32  # its index in `Pool.allocated`, or NOBODY
     due: I64  # when a virtual sound must be caught up
     fields: Fields  # as they are heard
     motion: Motion

@@ -2,7 +2,7 @@
 
 import math
 
-from audio_ecs.mixer.state import MASTER, NOBODY, MixerState
+from audio_ecs.mixer.state import MASTER, NOBODY, UNLIMITED_VOICES, MixerState
 from audio_ecs.native.kernels import entry, inlined, kernel
 from audio_ecs.native.structs import Ints
 from audio_ecs.spatial.placing import locate
@@ -11,7 +11,6 @@ from audio_ecs.spatial.rows import (
     RESTORE,
     START,
     STOP,
-    UNLIMITED_VOICES,
     Pool,
     Row,
     is_spatial,

@@ -158,6 +158,6 @@ def _measure(pool: Pool, shapes: ShapeList, fan: Fan, listener: int) -> None:
 
 @entry
 def measure_walls(pool: Pool, shapes: ShapeList, fan: Fan) -> None:
-    """Fill in the obstruction of every chosen sound that has a place. The fan needs a ray for each."""
+    """Fill in the obstruction of every positioned sound that may get a voice. The fan needs a ray for each."""
     for listener in range(pool.listener_count):
         _measure(pool, shapes, fan, listener)

@@ -42,10 +42,10 @@ def busy_tick(audio):
     for entity, _ in esper.get_component(a.AudioOccluder) + esper.get_component(a.AudioSource)[:2]:
         esper.delete_entity(entity)
     esper.create_entity(a.Transform((1, 0, 0)), a.AudioSource("hum", offset=(0, 1, 0)), a.Footsteps())
-    esper.create_entity(a.Transform((0, 0, -1)), a.AudioOccluder(), a.AudioListener())
+    esper.create_entity(a.Transform((0, 0, -1)), a.AudioOccluder((1, 1, 1), transmission=0.5), a.AudioListener())
     scene_game.named("music", a.MusicState).level = "combat"
     scene_game.named("alarm", a.AudioSource).clip = "mid"
-    audio.mixer.bus("ambient").effects.insert(0, a.Delay())
+    audio.mixer.bus("ambient").effects.insert(0, a.Chorus())
     return lambda: audio.update(0.05)
 
 
@@ -75,6 +75,7 @@ def test_an_interrupted_system_ticks_saves_and_falls_silent(prepare, make_audio,
             scene_game.play(audio, 0, 12)
             lines = run_until_line(line, prepare(audio))
             gc.enable()
+            esper.clear_dead_entities()
             assert np.abs(audio.render(0.1)).max() <= 1
             for entity, source in esper.get_component(a.AudioSource):
                 assert audio.sound(entity).active or not source.playing, line
@@ -86,6 +87,6 @@ def test_an_interrupted_system_ticks_saves_and_falls_silent(prepare, make_audio,
             assert not audio.engine.pool.table.memory["live"].any(), line
         return lines
 
-    total = interrupted_at(-1)
+    total = min(interrupted_at(-1) for _ in range(2))  # the first run also fills caches
     for line in random.Random(0).sample(range(1, total), 100):
         assert interrupted_at(line) == line

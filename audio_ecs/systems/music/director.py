@@ -25,9 +25,9 @@ ActiveState = tuple[World, Member[MusicState]]
 
 
 class Director:
-    """The newest state in the current world governs its bus. With none there, the one before carries on.
+    """The newest state in the current world decides what its bus plays. If it has none, the music carries on.
 
-    A member's `state` is its bookmark.
+    A member's `state` is its `Bookmark`: where it had got to when a newer one took over.
     """
 
     def __init__(self, engine: Engine) -> None:

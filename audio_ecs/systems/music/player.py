@@ -2,14 +2,15 @@
 
 import itertools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 
-from audio_ecs.components.music import MusicState, Sync, Track
+from audio_ecs.components.music import MusicState, Track
 from audio_ecs.components.source import AudioSource
 from audio_ecs.errors import AudioError
 from audio_ecs.systems.music.library import Bookmark, Change, Entry, MusicLibrary
 from audio_ecs.systems.music.stingers import Stingers
+from audio_ecs.systems.music.timeline import FARTHEST_SECONDS, Timeline
 from audio_ecs.systems.music.track_instance import ON_THE_BEAT, TrackInstance, fetch_stems
 from audio_ecs.systems.sounds.control import Sounds
 from audio_ecs.systems.sounds.sound import EndReason, Sound
@@ -17,11 +18,7 @@ from audio_ecs.systems.sounds.sound import EndReason, Sound
 _LINED_UP_SECONDS = 4.0
 """Joins this far ahead are in the mixer's hands, so that a stall can't delay them."""
 _MOST_WAITING = 6
-_FARTHEST_SECONDS = 1e6
-"""At a pitch near 0, a track's end is later than the clock can count."""
-_KEPT_SECONDS = 1.0
 _REVISION_FADE = 0.05
-_MOST_BEATS_IN_A_BAR = 65
 
 StemMaker = Callable[..., Sound]
 """`StemSound`, whose methods need this module."""
@@ -31,17 +28,13 @@ class _Loading(Exception):
     """A track's clips aren't ready."""
 
 
-class Player:
-    """`instances` are in the order in which they begin. `lead` is the seconds of notice that the mixer needs."""
-
+class Player(Timeline):
     def __init__(self, sounds: Sounds, library: MusicLibrary, lead: float, new_stem: StemMaker) -> None:
+        super().__init__(sounds, lead)
         self.new_stem = partial(new_stem, sounds, player=self)
-        self._sounds, self._library, self._lead = sounds, library, lead
-        self.state, self.entity = MusicState(), 0
-        self.programme: str | None = None
+        self._library, self.entity = library, 0
         self.seed = 0
         self.change: Change | None = None
-        self.instances: list[TrackInstance] = []
         self.stingers = Stingers(sounds, self.time_for)
         self._unplayable: Entry | None = None
         self.last_error: str | None = None
@@ -49,34 +42,6 @@ class Player:
         self._picks: dict[tuple[int, str], str] = {}
         self._synced: tuple[Change, TrackInstance, float] | None = None
         """The last change, if it was timed by an instance, and that instance's `elapsed` at which it falls."""
-
-    @property
-    def current(self) -> TrackInstance | None:
-        """The latest instance that the mixer has begun."""
-        return next((instance for instance in reversed(self.instances) if instance.begun), None)
-
-    @property
-    def soonest(self) -> float:
-        """The first time for which something can still be scheduled."""
-        return self._sounds.pool.renderer.time + self._lead
-
-    def observe(self) -> None:
-        playing = [instance for instance in self.instances if not instance.over]
-        clock, playbacks, _ = self._sounds.pool.read_back([instance.stem_instances[0].row for instance in playing])
-        for instance, playback in zip(playing, playbacks, strict=True):
-            instance.observe(clock, playback)
-        if len(playing) < len(self.instances):
-            for instance in self.instances:
-                if instance.over:
-                    instance.observe(clock, None)
-                    if not instance.begun:
-                        instance.cancel()
-            last, recent = self.programme and self.current, self.soonest - _KEPT_SECONDS
-            self.instances = [
-                d
-                for d in self.instances
-                if not d.over or (d.begun and (d is last or d.ends > recent or d.playing_stems()))
-            ]
 
     def follow(self, state: MusicState, entity: int, bookmark: Bookmark | None, is_new: bool) -> None:
         """A state that `is_new` to this bus is heard, whatever stopped or paused the music before it."""
@@ -116,10 +81,6 @@ class Player:
         """Fade out, as no state is left."""
         if self.programme:
             self.programme, self.change = None, Change(None, self.state.crossfade)
-
-    def is_led_by(self, instance: TrackInstance) -> bool:
-        self.observe()
-        return not instance.over and instance is (self.current or next(iter(self.instances), None))
 
     def stop(self, fade_out: float | None) -> None:
         """Stop all that plays, and withdraw all that is to come."""
@@ -190,43 +151,6 @@ class Player:
             return None
         entry = self._library.entry_after(last.entry, self.seed)
         return entry and Change(entry, 0.0, afresh=True)
-
-    def heard_instance(self, heard: float) -> TrackInstance | None:
-        """The current track at that time, unless it has ended or is fading to nothing."""
-        if not self.instances:
-            return None
-        instance = next(
-            (instance for instance in reversed(self.instances) if instance.begins <= heard), self.instances[0]
-        )
-        return None if instance is self.instances[-1] and min(instance.ends, instance.leaves_at) <= heard else instance
-
-    def beat_times(self, bars: bool) -> Iterator[float]:
-        """Of each beat or bar that can still be met, across the transitions that are scheduled."""
-        after = self.soonest
-        for instance, until in self.spans():
-            if instance.tempo is None or until <= after or instance.over or instance.paused:
-                continue
-            since_bar = 0
-            for elapsed, beat in instance.beats_from(instance.elapsed_at(max(after, instance.begins))):
-                since_bar = since_bar + 1 if instance.tempo.bar_of(beat)[1] else 0
-                if (time := instance.time_at(elapsed)) >= until or (bars and since_bar > _MOST_BEATS_IN_A_BAR):
-                    break
-                if not (bars and since_bar):
-                    yield time
-
-    def spans(self) -> Iterator[tuple[TrackInstance, float]]:
-        """Each instance, and the time at which the next takes over its beat."""
-        takeovers = [instance.begins - 0.001 for instance in self.instances[1:]]
-        return zip(self.instances, [*takeovers, math.inf], strict=False)
-
-    def time_for(self, sync: Sync) -> float:
-        soonest, instance = self.soonest, self.current
-        if sync is Sync.NOW or instance is None or instance.over or instance.paused or self.state.paused:
-            return soonest
-        end = max(soonest, instance.next_end(soonest))
-        if sync is not Sync.TRACK_END:
-            end = next(self.beat_times(bars=sync is Sync.BAR), end if instance.tempo else soonest)
-        return min(end, soonest + _FARTHEST_SECONDS)
 
     def _hand_over(self, instance: TrackInstance) -> None:
         instance.state = self.state
@@ -359,7 +283,7 @@ class Player:
 
     def _line_up_next(self, wait: bool) -> bool:
         last, soonest = self.instances[-1], self.soonest
-        if last.ends > soonest + _FARTHEST_SECONDS or not self._goes_on(last) or last.paused or self.state.paused:
+        if last.ends > soonest + FARTHEST_SECONDS or not self._goes_on(last) or last.paused or self.state.paused:
             return False
         waiting = sum(not instance.begun for instance in self.instances)
         if waiting >= _MOST_WAITING or (waiting and last.ends > soonest + _LINED_UP_SECONDS):
