@@ -15,7 +15,7 @@ class Position:
 
 
 # The view's size sets how far sounds carry, and how far to the side they are in one ear alone.
-with AudioSystem(space=TopDown((800, 600)), position=PositionFrom(Position, lambda p: (p.x, p.y))) as audio:
+with AudioSystem(space=TopDown((800, 600)), position=PositionFrom(Position, ("x", "y"))) as audio:
     esper.add_processor(audio, priority=-100)  # last, so that it hears this frame's movement
     audio.clips.synthesize("engine", Recipe("noise", frequency_hz=500))
     audio.wait_until_ready()  # wireless headphones take a moment to wake

@@ -27,7 +27,7 @@ def add_body(x: float, y: float) -> pymunk.Body:
 
 
 # The bodies themselves are the position components.
-with AudioSystem(space=TopDown((800, 600)), position=PositionFrom(pymunk.Body, lambda body: body.position)) as audio:
+with AudioSystem(space=TopDown((800, 600)), position=PositionFrom(pymunk.Body, "position")) as audio:
     esper.add_processor(audio, priority=-100)
     audio.acoustics.raycast = walls_between
     audio.wait_until_ready()

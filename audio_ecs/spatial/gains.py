@@ -87,7 +87,7 @@ def cutoff_behind_walls(passed: float, sample_rate: float) -> float:
 
 @inlined
 def _forget_walls(obstruction: Obstruction) -> None:
-    """Its last walls stay, as the best guess should it get a voice before it gets a ray."""
+    """Mark the walls as not measured. Their last transmission stays, as a guess until the sound's next ray."""
     obstruction.measured = obstruction.settled = False
     obstruction.age, obstruction.contending = obstruction.age if obstruction.contending else 0, False
 

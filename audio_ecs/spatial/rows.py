@@ -29,7 +29,7 @@ class Fields(Struct):
     pitch: F64
     volume_scale: F64  # what the sound's cue multiplies them by
     pitch_scale: F64
-    is_new: Flag  # a later field has been written
+    is_new: Flag  # one of the fields below has been written since they were last taken in
     min_distance: F32
     max_distance: F32
     rolloff: F32
@@ -88,7 +88,7 @@ class Row(Struct):
     has_offset: Flag
     has_direction: Flag
     held: Flag  # paused along with its bus or world
-    protected: Flag
+    protected: Flag  # its voice is never stolen, as with music
     favoured: Flag  # new, or real until now: it wins near ties
     is_changed: Flag
     superseded: Flag  # the sound has started again in another row, and this one only fades out

@@ -43,7 +43,7 @@ class AudioSystem(Sealed, Controls, esper.Processor):
     """Plays the audio components of whichever esper world is current. Add it last: `priority=-100`.
 
     Args:
-        output: A `DeviceOutput` or an `OfflineOutput`. None opens the default device, or instances silent.
+        output: A `DeviceOutput` or an `OfflineOutput`. None opens the default device, or runs silent.
         max_voices: How many sounds are mixed at once. The rest go virtual.
         assets: The folder that clip paths are relative to.
         space: What coordinates mean. None is `Space3D()`; a 2D game wants `TopDown` or `SideView`.
@@ -148,7 +148,7 @@ class AudioSystem(Sealed, Controls, esper.Processor):
         self.output.wait_until_ready()
 
     def close(self) -> None:
-        """Stop all sound and let go of the device. Every call stays safe afterwards. Exiting does this too."""
+        """Stop all sound and let go of the device. Afterwards, only saving and loading raise. Exiting does this too."""
         self.pipeline.close()
         atexit.unregister(self.close)
 

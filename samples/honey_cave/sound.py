@@ -10,7 +10,7 @@ def open_audio() -> AudioSystem:
     # A loop fades out within half the screen, so that each place has its own sound, and it pans over that range.
     space = TopDown((WIDTH, HEIGHT), units_per_metre=TILE, pan_width=8 * TILE)
     space.loop_min_distance, space.loop_max_distance = 3 * TILE, 10 * TILE
-    audio = AudioSystem(space=space, position=PositionFrom(Body, lambda body: body.position))
+    audio = AudioSystem(space=space, position=PositionFrom(Body, "position"))
     audio.settings.doppler_scale = 3  # it is off in 2D; a true shift would be too slight at a wasp's speed
     add_clips(audio)
 

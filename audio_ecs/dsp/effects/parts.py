@@ -1,6 +1,6 @@
 """What an effect's kernel works with.
 
-A kernel is a `callback` that takes its own state and a `Signal`. The state has a field for each of the
+A kernel is an `@entry` that takes its own state and a `Signal`. The state has a field for each of the
 component's, of the same name: a `Control` if changes must glide, or else a plain number.
 """
 
@@ -24,7 +24,7 @@ class Signal(Struct):
 
     dry: Block
     wet: Block
-    at_once: Flag  # nothing that came before matters, for kernels that do some smoothing of their own
+    at_once: Flag  # set after a silence or a load: a kernel that smooths a value itself should jump to it
     ringing: Flag  # a kernel sets this to stay awake, however quiet it is
 
 
@@ -35,7 +35,7 @@ class Control(Struct):
     ramp: Ramp
     geometric: Flag  # moves by equal ratios, so the ramp holds a logarithm
     glide_seconds: F64  # if longer than GLIDE_SECONDS
-    reads_back: Flag  # a jump could land in the middle of recorded sound, so it glides even through a silence
+    reads_back: Flag  # it is a position in a delay line, where a jump would click, so it glides even in silence
 
 
 class Level(Struct):

@@ -18,6 +18,8 @@ from audio_ecs.native.kernels import entry
 from audio_ecs.native.structs import Struct
 
 _STATE_NAMES = {"cutoff_hz": "frequency_hz", "center_hz": "frequency_hz"}
+_RINGING = 0.1
+"""The `memory_seconds` of a filter."""
 
 
 @cache
@@ -66,10 +68,10 @@ class EffectKind:
 
 
 _KINDS: dict[type, EffectKind] = {
-    effects.LowPass: EffectKind(filters.pass_filter, lambda _: filters.new_pass_filter(low=1), 0.1),
-    effects.HighPass: EffectKind(filters.pass_filter, lambda _: filters.new_pass_filter(high=1), 0.1),
-    effects.BandPass: EffectKind(filters.pass_filter, lambda _: filters.new_pass_filter(band=1), 0.1),
-    effects.Equalizer: EffectKind(filters.equalize, lambda _: filters.new_equalizer(MAX_BANDS), 0.1, _copy_bands),
+    effects.LowPass: EffectKind(filters.pass_filter, lambda _: filters.new_pass_filter(low=1), _RINGING),
+    effects.HighPass: EffectKind(filters.pass_filter, lambda _: filters.new_pass_filter(high=1), _RINGING),
+    effects.BandPass: EffectKind(filters.pass_filter, lambda _: filters.new_pass_filter(band=1), _RINGING),
+    effects.Equalizer: EffectKind(filters.equalize, lambda _: filters.new_equalizer(MAX_BANDS), _RINGING, _copy_bands),
     effects.Compressor: EffectKind(dynamics.compress, lambda _: dynamics.new_compressor(), keeps_time=True),
     effects.Limiter: EffectKind(dynamics.limit_effect, dynamics.new_limiter_effect, keeps_time=True),
     effects.Delay: EffectKind(delays.echo, lambda rate: delays.new_echo(rate, MAX_DELAY_SECONDS), MAX_DELAY_SECONDS),

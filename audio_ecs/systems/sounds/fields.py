@@ -15,7 +15,10 @@ _NUMBERS = _COPIED - {"bus", "falloff"}
 TIMING_FIELDS = {"delay", "start_at", "fade_in"}
 """A write to one of these schedules the start again."""
 DIRECT_FIELDS = _NUMBERS - TIMING_FIELDS - {"loop", "paused", "cone_inner"}
-"""A write to one of these needs nothing but its place in the row. Any other is a command, for the next tick."""
+"""A write to one of these needs nothing but its place in the row. Any other is a command, for the next tick.
+
+`loop` must prepare the clip's seam, `paused` stops a virtual sound's time, and `cone_inner` starts a poll of rotation.
+"""
 
 
 def copy_fields(values: Mapping[str, Any], fields: Fields, buses: BusTree) -> None:

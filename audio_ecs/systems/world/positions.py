@@ -36,7 +36,8 @@ class PositionFrom(Generic[T]):
         position: Gives 2 or 3 numbers.
         facing: Gives the direction that the entity faces.
         rotation: Instead of `facing`, gives a quaternion as w, x, y, z.
-        static: Entities that have any of these types of component never move, so they are read only once.
+        static: Entities that have any of these types of component never move, so their own sources, zones and
+            occluders read their poses only once.
     """
 
     component: type[T]
