@@ -135,11 +135,14 @@ class Component:
         self.check_together()
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self)
+        """The fields that were set, some of which a game's subclass may keep in slots."""
+        slots = self.__dataclass_fields__.keys() & set(vars(type(self)).get("__slots__", ()))
+        return vars(self) | {name: getattr(self, name) for name in slots}
 
     def __setstate__(self, fields: dict[str, Any]) -> None:
         _set_observer(self, _UNOBSERVED)
-        vars(self).update(fields)
+        for name, value in fields.items():
+            _store(self, name, value)
 
     def _name_arguments(self, args: tuple[Any, ...], fields: dict[str, Any]) -> None:
         names = self._positional

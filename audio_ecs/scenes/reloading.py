@@ -59,6 +59,7 @@ def reconcile(plan: Plan, audio: AudioSystem, file: os.PathLike[str]) -> list[in
     for index, entity in matches.items():
         _update(entity, old[entity], plan.entities[index], sources[entity].state if entity in sources else None, audio)
     entities = [matches[index] if index in matches else create(saved) for index, saved in enumerate(plan.entities)]
+    world.reread_static_poses()
     remember(file, entities, world)
     return entities
 

@@ -105,7 +105,7 @@ class Sounds(Lifecycle):
         observe(sound.source, sound)  # one that has ended wasn't listening
         setattr(sound.source, name, value)
         self._catch_up(sound)
-        if not (sound.instance or sound.is_component):
+        if self.closed or not (sound.instance or sound.is_component):
             stop_observing(sound.source, sound)
 
     @batched
@@ -142,6 +142,8 @@ class Sounds(Lifecycle):
         except AudioValueError as error:
             self.fail(instance, str(error))
         self.pool.request(instance.row, row, 0 if names.isdisjoint(TIMING_FIELDS) else START)
+        if instance.cue:
+            self.cues.note_length(instance, instance.cue)
         if source.loop and instance.clip:
             instance.clip.data.prepare_loop()
         if not names.isdisjoint(POLLED_FIELDS):

@@ -104,8 +104,14 @@ class Cues(MutableMapping[str, Cue]):
     def schedule(self, instance: Instance, name: str) -> None:
         """Count an instance towards its cue's limits, until it is forgotten."""
         history = self.histories[name]
-        history.longest = max(history.longest if history.instances else 0.0, _length(instance, instance.clip))
+        if not history.instances:
+            history.longest = 0.0
+        self.note_length(instance, name)
         insort(history.instances, instance, key=_due)
+
+    def note_length(self, instance: Instance, name: str) -> None:
+        """Also after a write that may make it last longer."""
+        self.histories[name].longest = max(self.histories[name].longest, _length(instance, instance.clip))
 
     def forget(self, instance: Instance, name: str, now: float) -> None:
         history = self.histories.get(name, CueHistory())

@@ -184,14 +184,16 @@ class Sound(Observer, _SourceFields):
         return False
 
     def _on_write(self, name: str) -> None:
-        if name not in DIRECT_FIELDS:
+        is_limited = self.instance is not None and self.instance.cue is not None  # its length counts for its cue
+        if name not in DIRECT_FIELDS or (is_limited and name == "pitch"):
             self._owner.commands.setdefault(self, set()).add(name)
             return
         value, columns = getattr(self.source, name), self._columns
         if columns is not None:
             setattr(columns, name, math.nan if value is None else value)
             columns.is_new = True
-            if self._levels is None and name in ("volume", "pitch"):  # more such writes are likely to follow
+            if name in ("volume", "pitch") and type(self.source) is AudioSource and not (is_limited or self._levels):
+                # More such writes are likely to follow, so open the source's short cut.
                 self._values, self._levels = vars(self.source), memoryview(columns).cast("B").cast("d")
 
     def __repr__(self) -> str:

@@ -26,7 +26,8 @@ class Sources(Tracker[AudioSource]):
             sound.anchor, sound.playing_when_added, member.state = member.anchor, member.component.playing, sound
         else:
             self.move(member)
-        observe(member.component, member.state)
+        if not self._sounds.closed:
+            observe(member.component, member.state)
         self.arrived.append(member.state)
 
     def move(self, member: Member[AudioSource]) -> None:

@@ -8,6 +8,7 @@ from typing import Protocol
 import esper
 
 from audio_ecs.assets.clip import names_in
+from audio_ecs.components.base import stop_observing
 from audio_ecs.components.music import MusicState
 from audio_ecs.components.source import AudioSource
 from audio_ecs.errors import AudioError
@@ -111,6 +112,9 @@ class Pipeline:
             engine.clips.close()
             engine.mixer.tree.close()
             self.settings_sync.close()
+            for world in engine.worlds.by_name.values():  # or a source that the game keeps would keep all the clips
+                for member in world.having(AudioSource):
+                    stop_observing(member.component, member.state)
 
     def seconds_by_processor(self) -> dict[str, float]:
         spent = (end - start for start, end in itertools.pairwise(self._moments))

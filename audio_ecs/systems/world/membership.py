@@ -119,6 +119,12 @@ class Membership(Generic[C]):
         self.tracker.add(member)
         return member
 
+    def reread_static_poses(self) -> None:
+        for member in self:
+            if member.own is not None and member.anchor is not member.own:
+                member.find_anchor(self._poses)
+                self.tracker.move(member)
+
     def clear(self) -> None:
         for member in list(self):
             self.tracker.remove(member)

@@ -36,6 +36,10 @@ class World:
                 membership.refresh()
             self._token = token
 
+    def reread_static_poses(self) -> None:
+        for membership in self._memberships.values():
+            membership.reread_static_poses()
+
     def rebuild_trackers(self) -> None:
         self._token = None
         for cls, membership in self._memberships.items():

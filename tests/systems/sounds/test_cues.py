@@ -173,3 +173,11 @@ def test_an_instance_limit_holds_in_whatever_order_the_starts_are_scheduled(audi
         audio.play("note", start_at=0.1 + beat * 0.05)
     between_starts = audio.render(1.6)[round(0.225 * 48_000) :: 2400, 0]
     assert between_starts == pytest.approx(0.3, abs=1e-4)
+
+
+@pytest.mark.parametrize(("name", "value"), [("loop", True), ("pitch", 0.25), ("paused", True)])
+def test_a_scheduled_sound_that_is_made_to_last_longer_keeps_its_place_in_the_limit(audio, name, value):
+    audio.clips.add("short", np.full(4800, 0.1), 48_000)
+    audio.cues.add("one", Cue(["short"], max_instances=1, when_full="refuse"))
+    setattr(audio.play("one", delay=0.05), name, value)
+    assert not audio.play("one", delay=0.3).playing

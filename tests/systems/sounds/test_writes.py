@@ -124,6 +124,8 @@ def test_a_closed_system_is_not_kept_alive_by_the_games_constants(make_audio):
     with AudioSystem(OfflineOutput(), space=space) as audio:
         audio.mixer.bus("music").ducking = ducking
         audio.play("beep")
+        spawn("beep", loop=True)
+        audio.update()
     engine = weakref.ref(audio.engine)
     del audio
     gc.collect()

@@ -1,5 +1,6 @@
 """`PositionFrom`, by names and by a function."""
 
+import json
 from dataclasses import dataclass
 from types import SimpleNamespace
 
@@ -9,6 +10,7 @@ import pytest
 from kit.sounds import add_steady, gains, near
 from pyglm import glm
 
+import audio_ecs
 from audio_ecs import AudioListener, AudioOccluder, AudioSource, AudioValueError, PositionFrom, Transform
 
 
@@ -88,3 +90,15 @@ def test_a_static_entity_is_read_once_and_again_if_its_component_is_replaced(mak
 def test_a_bad_argument_is_refused_with_what_would_do(options, message):
     with pytest.raises(AudioValueError, match=message):
         PositionFrom(Body, **options)
+
+
+def test_reloading_a_scene_moves_a_static_entity(make_audio, tmp_path):
+    audio = game(make_audio, ("x", "y"), static=[AudioSource])
+    audio_ecs.register_component(Body, audio)
+    source = {"clip": "steady", "loop": True, "min_distance": 1}
+    for x, load, expected in (-4, audio_ecs.load_scene, [0.25, 0]), (2, audio_ecs.reload_scene, [0, 0.5]):
+        entities = [{"name": "it", "components": {"Body": {"x": x}, "AudioSource": source}}]
+        entities += [{"components": {"AudioListener": {}}}]
+        (tmp_path / "level.json").write_text(json.dumps({"version": 1, "entities": entities}))
+        load(tmp_path / "level.json", audio)
+        assert gains(audio, 0.5) == near(expected)
