@@ -50,7 +50,7 @@ class ClipLibrary:
         self._loading: dict[ClipKey, Future[Clip]] = {}
         self.damaged: set[str] = set()
         """Files that are there, but couldn't be loaded when last tried."""
-        self._budget = Budget()
+        self.budget = Budget()
         self._speller: Speller | None = None
         self._pools: dict[int, ThreadPoolExecutor] = {}
 
@@ -59,11 +59,11 @@ class ClipLibrary:
         """Beyond this much memory, clips that were loaded only because something named them go, least recently used
         first. Those that play, belong to a cue, or were loaded by the game stay.
         """
-        return self._budget.limit_bytes
+        return self.budget.limit_bytes
 
     @budget_bytes.setter
     def budget_bytes(self, size: int) -> None:
-        self._budget.limit_bytes, self._budget.needs_check = checked("budget_bytes", Whole(0, 2**62), size), True
+        self.budget.limit_bytes, self.budget.needs_check = checked("budget_bytes", Whole(0, 2**62), size), True
 
     def load(
         self,
@@ -88,7 +88,7 @@ class ClipLibrary:
         name = origin.file if name is None else _name("name", name)
         known = self._clips.get(name)
         if known and origin in (known.origin, ClipOrigin(file=known.origin.file)):
-            self._budget.add(name, known, evictable=False)
+            self.budget.add(name, known, evictable=False)
             return known
         return self.keep(self.build(name, origin))
 
@@ -129,7 +129,7 @@ class ClipLibrary:
         if errors:
             raise ClipError("\n".join(errors))
         for name in names:
-            self._budget.add(name, self._clips[name], evictable=False)
+            self.budget.add(name, self._clips[name], evictable=False)
         return [self._clips[name] for name in names]
 
     def unload(self, name: PathOrName) -> None:
@@ -209,7 +209,7 @@ class ClipLibrary:
                 self._clips[clip.name] = clip
                 if in_memory:
                     self._in_memory[clip.name] = in_memory
-            self._budget.add(key or clip.name, clip, evictable)
+            self.budget.add(key or clip.name, clip, evictable)
             if isinstance(clip.data, StreamedData):
                 self.feeder.add(clip.data)
         return clip
@@ -218,7 +218,7 @@ class ClipLibrary:
         """The clip, loaded now if `wait`. Otherwise it loads on another thread, and is None until it has."""
         clip = self._clips.get(key) if isinstance(key, str) else self._derived.get(key)
         if clip is not None:
-            clip.last_used = self._budget.next_use()
+            clip.last_used = self.budget.next_use()
             return clip
         future = self._loading.get(key)
         if future is None:
@@ -240,20 +240,16 @@ class ClipLibrary:
                     self.fetch(key, wait)
         self.forget_failures()
 
-    @property
-    def may_have_excess(self) -> bool:
-        return self._budget.needs_check
-
     def is_pinned(self, name: str) -> bool:
-        return name in self._clips and name not in self._budget.evictable
+        return name in self._clips and name not in self.budget.evictable
 
     def note_idle(self, clip: Clip | None) -> None:
         """Its last sound has ended."""
         if clip:
-            self._budget.note_use(clip)
+            self.budget.note_use(clip)
 
     def evict(self, names_in_use: Callable[[], set[str]]) -> None:
-        self._budget.evict(names_in_use, self._drop)
+        self.budget.evict(names_in_use, self._drop)
 
     def forget_failures(self) -> None:
         """Let files that failed to load be tried again."""
@@ -280,18 +276,18 @@ class ClipLibrary:
     def _drop(self, key: ClipKey) -> None:
         """Forget a clip that nothing plays, and close its file."""
         clip = self._clips.pop(key, None) if isinstance(key, str) else self._derived.pop(key, None)
-        self._budget.remove(key)
+        self.budget.remove(key)
         if clip and isinstance(clip.data, StreamedData):
             self.feeder.remove(clip.data)
 
     def _forget(self, name: str) -> None:
         self._clips.pop(name, None)
         self._in_memory.pop(name, None)
-        self._budget.remove(name)
+        self.budget.remove(name)
         self._speller = None
         for key in [key for key in self._derived if name in names_in(key)]:
             del self._derived[key]
-            self._budget.remove(key)
+            self.budget.remove(key)
         self._loading = {key: future for key, future in self._loading.items() if name not in names_in(key)}
 
     def _opener(self, name: str, origin: ClipOrigin) -> Opener:

@@ -118,8 +118,8 @@ class AudioSystem(Sealed, Controls, esper.Processor):
             dt, housekeeper.last_tick = now - housekeeper.last_tick, now
         elif type(dt) is not float or not 0 <= dt <= 1:
             dt = _RENDER_TICK if dt is None else checked("an offline step, in seconds,", Number(0, 1), dt)
-        self.events = self.pipeline.tick(dt)
-        for event in self.events:
+        self.__dict__["events"] = events = self.pipeline.tick(dt)  # past `Sealed`, which is slow
+        for event in events:
             esper.dispatch_event(event.name, event)
 
     def render(self, seconds: float) -> Frames:

@@ -73,7 +73,8 @@ class Engine:
         """Start the sources that have come, stop those that have gone, and act on the commands written to any."""
         world.poll()
         sources_of(world).start_arrived()
-        self.sounds.apply_commands()
+        if self.sounds.commands or self.sounds.clip_lists:
+            self.sounds.apply_commands()
 
     def settle(self) -> World:
         """Between ticks, take in all that the game has done to the current world."""

@@ -131,9 +131,10 @@ class Acoustics:
     def survey(self, tick: Tick) -> None:
         """For the engine, before voices are allocated: take in the zones and walls, and find the listener's room."""
         zones, self._occluders = shapes_of(tick.world, ReverbZone), shapes_of(tick.world, AudioOccluder)
-        zones.poll()
+        if self._engine.poses.adapter:
+            zones.poll()
+            self._occluders.poll()
         self._zones.process(zones)
-        self._occluders.poll()
         self._walls.look_for(self._occluders)
 
     def measure_walls(self) -> None:

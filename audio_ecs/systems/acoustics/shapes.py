@@ -142,6 +142,5 @@ class Shapes(Tracker[C]):
 
 
 def shapes_of(world: World, component_type: type[C]) -> Shapes[C]:
-    tracker = world.having(component_type).tracker
-    assert isinstance(tracker, Shapes)
-    return tracker
+    shapes: Shapes[C] = world.trackers[component_type]
+    return shapes

@@ -22,7 +22,8 @@ class Anchors:
         self._positions = AnchorIndex(poses)
         self._turned: RowIndex[Any] = RowIndex()  # the anchors whose rotation counts
         self._vectors: dict[str, RowIndex[glm.vec3]] = {name: RowIndex() for name in VECTOR_FIELDS}
-        self._attached: dict[int, bool] = {}  # for each row, whether more than its position is polled
+        self._attached: set[int] = set()
+        self._with_vectors: set[int] = set()  # the rows of which more than the position is polled
 
     def attach(self, index: int, row: Row, anchor: Any, source: AudioSource) -> None:
         """Poll this row's anchor, if it has one, and its source's vectors."""
@@ -31,8 +32,9 @@ class Anchors:
         if anchor is not None:
             self._positions.put(index, anchor)
             row.positioned = True
-        has_vectors = self._attached[index] = not POLLED_FIELDS.isdisjoint(vars(source))
-        if has_vectors:
+        self._attached.add(index)
+        if not POLLED_FIELDS.isdisjoint(source.__dict__):
+            self._with_vectors.add(index)
             row.has_offset, row.has_direction = source.offset is not None, source.direction is not None
             row.pose.has_velocity = source.velocity is not None
             if anchor is not None and (source.offset is not None or source.cone_inner < 360):
@@ -44,10 +46,19 @@ class Anchors:
     def detach(self, index: int) -> None:
         if index in self._attached:
             self._positions.remove(index)
-            for polled in (self._turned, *self._vectors.values()) if self._attached.pop(index) else ():
+            self._attached.remove(index)
+        if index in self._with_vectors:
+            self._with_vectors.remove(index)
+            for polled in (self._turned, *self._vectors.values()):
                 polled.remove(index)
 
     def gather(self, seconds: float) -> None:
+        if self._with_vectors:
+            self._gather_vectors()
+        for rows, positions in self._positions.positions():
+            place.run(self._pool.state, rows, positions, seconds)
+
+    def _gather_vectors(self) -> None:
         if self._turned.items:
             rotations = list(map(self._poses.rotation, self._turned.items))
             _scatter(self._pool.table.memory["pose"]["rotation"], self._turned, rotations)
@@ -55,8 +66,6 @@ class Anchors:
             if vectors.items:
                 memory = self._pool.table.memory
                 _scatter((memory["pose"] if name == "velocity" else memory)[name], vectors, vectors.items)
-        for rows, positions in self._positions.positions():
-            place.run(self._pool.state, rows, positions, seconds)
 
 
 def _scatter(column: np.ndarray, polled: RowIndex[Any], values: list[Any]) -> None:

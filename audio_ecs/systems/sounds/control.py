@@ -117,7 +117,7 @@ class Sounds(Lifecycle):
         for sound, names in self.clip_lists.items():
             if sound.source.clip != names:
                 self.commands.setdefault(sound, set()).add("clip")
-        for sound in list(self.commands) if self.commands else ():
+        for sound in list(self.commands):
             self._apply(sound, self.commands.pop(sound, set()))
 
     def _catch_up(self, sound: Sound) -> Instance | None:
@@ -232,7 +232,7 @@ class Sounds(Lifecycle):
     def free_unused(self) -> None:
         """Let go of the memory that voices have finished with, and of clips beyond the budget."""
         self.pool.renderer.free_retired()
-        if self.clips.may_have_excess:
+        if self.clips.budget.needs_check:
             pending = (name for instance in self.pending.values() for name in names_in(instance.key))
             in_cues = (name for cue in self.cues.by_name.values() for name in cue.names())
             self.clips.evict(lambda: {*self.by_clip, *pending, *in_cues})

@@ -80,8 +80,7 @@ class Walkers:
 
     def process(self, world: World, seconds: float) -> None:
         """For the engine."""
-        gaits = world.having(Footsteps).tracker
-        assert isinstance(gaits, _Gaits)
+        gaits: _Gaits = world.trackers[Footsteps]
         if not (gaits.by_address and seconds >= _SHORTEST_TICK):
             return
         sounding = []

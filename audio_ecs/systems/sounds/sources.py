@@ -70,6 +70,5 @@ class Sources(Tracker[AudioSource]):
 
 
 def sources_of(world: World) -> Sources:
-    tracker = world.having(AudioSource).tracker
-    assert isinstance(tracker, Sources)
-    return tracker
+    sources: Sources = world.trackers[AudioSource]
+    return sources

@@ -10,7 +10,7 @@ from audio_ecs.systems.world.worlds import World
 
 class Push:
     def __init__(self, engine: Engine) -> None:
-        self._engine = engine
+        self._engine, self._voices = engine, engine.renderer.state.voices
 
     def process(self, tick: Tick) -> None:
         engine = self._engine
@@ -20,12 +20,13 @@ class Push:
         engine.mixer.tree.sync_effects()
         engine.renderer.pace(tick.seconds)
         sounds.publish()
-        if not engine.output.live and feeder.in_use:
+        if feeder.in_use and not engine.output.live:
             feeder.fill()
         engine.output.push(tick.seconds)
         if feeder.failed:
             self._fail_damaged_streams()
-        sounds.publish()
+        if self._voices.finished or sounds.pool.state.changed_count:  # so that this tick tells of what it has ended
+            sounds.publish()
         if sounds.finished:
             self._clear_finished(tick.world)
         sounds.free_unused()

@@ -22,6 +22,7 @@ class World:
         self.scenes: dict[str, list[tuple[int, Record]]] = {}
         """The entities that each scene file made."""
         self._memberships: dict[type, Membership[Any]] = {cls: Membership(cls, poses) for cls in AUDIO_COMPONENTS}
+        self.trackers: dict[type, Any] = {}
         self._token: object = None
         self.rebuild_trackers()
 
@@ -43,7 +44,8 @@ class World:
     def rebuild_trackers(self) -> None:
         self._token = None
         for cls, membership in self._memberships.items():
-            membership.hand_to(self._makers[cls](self) if cls in self._makers else Tracker())
+            self.trackers[cls] = self._makers[cls](self) if cls in self._makers else Tracker()
+            membership.hand_to(self.trackers[cls])
 
     def clear(self) -> None:
         self._token = None
