@@ -22,10 +22,7 @@ import numpy as np
 CHECKOUT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(CHECKOUT / "tests"))
 
-from kit import (  # noqa: E402
-    audio_files,
-    pulse,
-)
+from kit import audio_files, pulse  # noqa: E402
 
 RATE = 48_000
 FILES_HZ = {"音.wav": 400, "音.ogg": 700, "音.mp3": 1100, "音.flac": 1700}

@@ -6,17 +6,7 @@ from audio_ecs.mixer.state import MASTER, NOBODY, UNLIMITED_VOICES, MixerState
 from audio_ecs.native.kernels import entry, inlined, kernel
 from audio_ecs.native.structs import Ints
 from audio_ecs.spatial.placing import locate
-from audio_ecs.spatial.rows import (
-    FADE_BACK_IN,
-    RESTORE,
-    START,
-    STOP,
-    Pool,
-    Row,
-    is_spatial,
-    mark_changed,
-    take_writes,
-)
+from audio_ecs.spatial.rows import FADE_BACK_IN, RESTORE, START, STOP, Pool, Row, is_spatial, mark_changed, take_writes
 
 INAUDIBLE = 1e-5
 TRAVEL_METRES_PER_SECOND = 343.0

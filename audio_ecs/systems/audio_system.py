@@ -10,14 +10,7 @@ import esper
 
 from audio_ecs.assets.reader import Frames
 from audio_ecs.components.base import checked
-from audio_ecs.components.kinds import (
-    FilePath,
-    Maybe,
-    Number,
-    Part,
-    PathOrName,
-    Whole,
-)
+from audio_ecs.components.kinds import FilePath, Maybe, Number, Part, PathOrName, Whole
 from audio_ecs.components.settings import VOICE_LIMIT
 from audio_ecs.components.spaces import Space, Space3D
 from audio_ecs.errors import AudioError

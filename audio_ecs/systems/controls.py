@@ -5,14 +5,7 @@ from typing import Any, Unpack
 
 from audio_ecs.assets.library import ClipLibrary
 from audio_ecs.components.base import checked, finite_position
-from audio_ecs.components.kinds import (
-    ENTITY,
-    SECONDS,
-    Maybe,
-    Part,
-    PathOrName,
-    VectorLike,
-)
+from audio_ecs.components.kinds import ENTITY, SECONDS, Maybe, Part, PathOrName, VectorLike
 from audio_ecs.components.settings import VOICE_LIMIT, Settings
 from audio_ecs.components.source import AudioSource, SourceFields
 from audio_ecs.components.spaces import Space

@@ -9,18 +9,7 @@ import miniaudio
 import numpy as np
 import pytest
 from kit.audio_files import tone, write_wav
-from kit.live import (
-    RATE,
-    Disturbed,
-    Game,
-    counter,
-    counts,
-    expect_unbroken,
-    heard_now,
-    hold_the_gil,
-    live,
-    undisturbed,
-)
+from kit.live import RATE, Disturbed, Game, counter, counts, expect_unbroken, heard_now, hold_the_gil, live, undisturbed
 
 from audio_ecs import AudioListener, AudioSource, ClipLibrary, DeviceState, DeviceStatus, LowPass, Transform
 from audio_ecs.testing import clicks, level_db, pan, pitch_hz

@@ -10,16 +10,7 @@ import pytest
 from kit.sounds import CENTRE, RATE, add_steady, add_tone, emitter, gains, listener, near, reasons, run
 from pyglm import glm
 
-from audio_ecs import (
-    AudioListener,
-    AudioSource,
-    AudioValueError,
-    PositionFrom,
-    SideView,
-    Space3D,
-    TopDown,
-    Transform,
-)
+from audio_ecs import AudioListener, AudioSource, AudioValueError, PositionFrom, SideView, Space3D, TopDown, Transform
 from audio_ecs.testing import clicks, level_db, pan, pitch_hz
 
 

@@ -4,16 +4,7 @@ import math
 
 import esper
 import pytest
-from kit.sounds import (
-    CENTRE,
-    add_steady,
-    endings,
-    gains,
-    listener,
-    near,
-    run,
-    spawn,
-)
+from kit.sounds import CENTRE, add_steady, endings, gains, listener, near, run, spawn
 from pyglm import glm
 
 from audio_ecs import AudioError, AudioSource, Falloff, OfflineOutput, Transform
