@@ -10,6 +10,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -72,7 +73,7 @@ def quote(*words: str | Path) -> str:
     return shlex.join(map(str, words))
 
 
-class System:
+class System(ABC):
     """After `install`, the script `python` runs this system's Python, with no display or sound device in reach."""
 
     name: str
@@ -117,8 +118,9 @@ class System:
     def running(self) -> Iterator[None]:
         yield
 
+    @abstractmethod
     def _finish(self) -> None:
-        raise NotImplementedError
+        """Write the scripts that start this system's Python."""
 
     def _qemu(self) -> list[str | Path]:
         if platform.machine() == "x86_64":

@@ -20,8 +20,8 @@ class Budget:
 
     def add(self, key: ClipKey, clip: Clip, evictable: bool) -> None:
         self.remove(key)
-        self._sizes[key] = clip.memory_bytes
-        self._bytes += clip.memory_bytes
+        self._sizes[key] = size = clip.memory_bytes
+        self._bytes += size
         if evictable:
             self.evictable[key] = clip
             self._streams += clip.streamed

@@ -137,7 +137,7 @@ class ClipLibrary:
         name = _name("name", name)
         with self._lock:
             self._on_unload(name)
-            for key in [name, *(key for key in self._derived if name in names_in(key))]:
+            for key in self._keys_with(name):
                 self._drop(key)
             self._forget(name)
 
@@ -273,21 +273,26 @@ class ClipLibrary:
             self._pools[process] = ThreadPoolExecutor(os.cpu_count(), "audio_ecs loader")
         return self._pools[process]
 
+    def _keys_with(self, name: str) -> list[ClipKey]:
+        """The clip's own, and those of the clips that were made from it."""
+        return [name, *(key for key in self._derived if name in names_in(key))]
+
+    def _remove(self, key: ClipKey) -> Clip | None:
+        self.budget.remove(key)
+        return self._clips.pop(key, None) if isinstance(key, str) else self._derived.pop(key, None)
+
     def _drop(self, key: ClipKey) -> None:
         """Forget a clip that nothing plays, and close its file."""
-        clip = self._clips.pop(key, None) if isinstance(key, str) else self._derived.pop(key, None)
-        self.budget.remove(key)
+        clip = self._remove(key)
         if clip and isinstance(clip.data, StreamedData):
             self.feeder.remove(clip.data)
 
     def _forget(self, name: str) -> None:
-        self._clips.pop(name, None)
+        """Sounds may still be playing what this forgets, so no file is closed."""
+        for key in self._keys_with(name):
+            self._remove(key)
         self._in_memory.pop(name, None)
-        self.budget.remove(name)
         self._speller = None
-        for key in [key for key in self._derived if name in names_in(key)]:
-            del self._derived[key]
-            self.budget.remove(key)
         self._loading = {key: future for key, future in self._loading.items() if name not in names_in(key)}
 
     def _opener(self, name: str, origin: ClipOrigin) -> Opener:
@@ -304,8 +309,10 @@ class ClipLibrary:
         try:
             return self.build(name, origin)
         except ClipError as error:
-            speller = self._speller = self._speller or Speller([*self._clips, *Synth])
-            hint = "" if self.exists(name) else speller.suggest(name)
+            hint = ""
+            if not self.exists(name):
+                speller = self._speller = self._speller or Speller([*self._clips, *Synth])
+                hint = speller.suggest(name)
             raise ClipError(f"{error}{hint}") from None
 
     def _builder(self, key: ClipKey) -> Callable[[], Clip]:

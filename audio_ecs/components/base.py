@@ -2,14 +2,12 @@
 
 import dataclasses
 import inspect
-import math
 from collections.abc import Callable
-from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar, dataclass_transform, get_args, get_type_hints
 
 from pyglm import glm
 
-from audio_ecs.components.kinds import Coordinates, Kind
+from audio_ecs.components.kinds import Coordinates, Kind, is_finite
 from audio_ecs.errors import AudioError, AudioValueError, UnknownFieldError, suggestion
 
 C = TypeVar("C", bound="Component")
@@ -86,7 +84,7 @@ def finite_position(label: str, value: Any) -> glm.vec3:
         position = _POSITION.check(value)
     except ValueError:
         position = checked(label, _POSITION, value)
-    if not glm.length2(position) < math.inf:
+    if not is_finite(position):
         raise AudioValueError(f"{label} must be finite (got {value!r})")
     return glm.vec3(position) if position is value else position
 
@@ -100,7 +98,7 @@ class Component:
     _checks: ClassVar[dict[str, Callable[[Any], Any]]]
     _positional: ClassVar[tuple[str, ...]]
     _required: ClassVar[tuple[str, ...]]
-    _fillers: ClassVar[tuple[tuple[str, Callable[[], Any]], ...]]  # for the fields that have no default on the class
+    _factories: ClassVar[tuple[tuple[str, Callable[[], Any]], ...]]
     _is_polled: ClassVar[bool] = False
 
     def __init__(self, *args: Any, **fields: Any) -> None:
@@ -123,7 +121,10 @@ class Component:
                 fields[name] = checks[name](value)
             except (KeyError, ValueError):
                 self.check_field(name, value)  # which raises, unless it is a subclass's own field
-        for name, factory in self._fillers:
+        for name in self._required:
+            if name not in fields:
+                raise UnknownFieldError(f"{type(self).__name__} needs a value for {name!r}")
+        for name, factory in self._factories:
             if name not in fields:
                 fields[name] = factory()
         _set_observer(self, _UNOBSERVED)
@@ -232,11 +233,6 @@ def component(cls: type[C]) -> type[C]:
     cls.kinds = {field.name: get_args(hints[field.name])[-1] for field in fields}
     cls._checks = {name: kind.check for name, kind in cls.kinds.items()}
     cls._positional = tuple(field.name for field in fields if not field.kw_only)
-    factories = tuple((f.name, f.default_factory) for f in fields if f.default_factory is not dataclasses.MISSING)
+    cls._factories = tuple((f.name, f.default_factory) for f in fields if f.default_factory is not dataclasses.MISSING)
     cls._required = tuple(f.name for f in fields if f.default is f.default_factory is dataclasses.MISSING)
-    cls._fillers = (*((name, partial(_refuse_missing, cls, name)) for name in cls._required), *factories)
     return cls
-
-
-def _refuse_missing(cls: type, name: str) -> None:
-    raise UnknownFieldError(f"{cls.__name__} needs a value for {name!r}")

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from functools import cached_property, partial
 from typing import Any, Generic, ParamSpec, TypeVar, cast, get_type_hints
 
-from audio_ecs.native.library import exported
+from audio_ecs.native.library import exported, function_address
 from audio_ecs.native.structs import c_type
 
 P = ParamSpec("P")
@@ -85,4 +85,4 @@ class entry(Kernel, Generic[P, R]):
 
     @cached_property
     def address(self) -> int:
-        return cast(int, ctypes.cast(exported(self.symbol), ctypes.c_void_p).value)
+        return function_address(exported(self.symbol))

@@ -10,7 +10,7 @@ import zlib
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 ROOT = Path(__file__).parent.parent.parent
 """The folder that holds the package."""
@@ -63,6 +63,11 @@ def exported(symbol: str) -> Any:
         return load_library()[symbol]
     except AttributeError:
         raise _unusable(f"were built without {symbol}") from None
+
+
+def function_address(function: Any) -> int:
+    """Of a ctypes function, for native code to call."""
+    return cast(int, ctypes.cast(function, ctypes.c_void_p).value)
 
 
 def _unusable(problem: str) -> ImportError:

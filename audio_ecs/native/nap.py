@@ -3,11 +3,11 @@
 import ctypes
 import sys
 from functools import cache
-from typing import Any
 
 import numpy as np
 
 from audio_ecs.native.kernels import inlined
+from audio_ecs.native.library import function_address
 from audio_ecs.native.memory import address_of, call
 from audio_ecs.native.structs import I64, Ints, Struct
 
@@ -30,22 +30,18 @@ class Nap(Struct):
 def system_nap() -> Nap:
     """All threads share it. When two nap at once, the timer wakes both."""
     if sys.platform != "win32":
-        return Nap(wait_function=_address(ctypes.CDLL(None).usleep))
+        return Nap(wait_function=function_address(ctypes.CDLL(None).usleep))
     kernel32 = ctypes.WinDLL("kernel32")
     create = kernel32.CreateWaitableTimerExW
     create.restype = ctypes.c_int64
     return Nap(
-        wait_function=_address(kernel32.WaitForSingleObject),
+        wait_function=function_address(kernel32.WaitForSingleObject),
         # Windows has had the precise kind since 10, version 1803.
         timer=create(None, None, _MANUAL_RESET | _HIGH_RESOLUTION, _TIMER_ALL_ACCESS)
         or create(None, None, _MANUAL_RESET, _TIMER_ALL_ACCESS),
-        set_timer_function=_address(kernel32.SetWaitableTimer),
+        set_timer_function=function_address(kernel32.SetWaitableTimer),
         due_time=np.array([-10 * NAP_MICROSECONDS], np.int64),
     )
-
-
-def _address(function: Any) -> int | None:
-    return ctypes.cast(function, ctypes.c_void_p).value
 
 
 @inlined

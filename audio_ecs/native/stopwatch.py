@@ -7,6 +7,7 @@ import time
 import numpy as np
 
 from audio_ecs.native.kernels import inlined
+from audio_ecs.native.library import function_address
 from audio_ecs.native.memory import call
 from audio_ecs.native.structs import F64, I64, Ints, Struct
 
@@ -29,9 +30,7 @@ def new_stopwatch() -> Stopwatch:
         function, first, unit = ctypes.windll.kernel32.QueryPerformanceCounter, reading.ctypes.data, 1 / frequency.value
     else:
         function, first, unit = ctypes.CDLL(None).clock_gettime, time.CLOCK_MONOTONIC, 1.0
-    return Stopwatch(
-        ctypes.cast(function, ctypes.c_void_p).value, first, reading.ctypes.data, reading=reading, coarse_seconds=unit
-    )
+    return Stopwatch(function_address(function), first, reading.ctypes.data, reading=reading, coarse_seconds=unit)
 
 
 @inlined

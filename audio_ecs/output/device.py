@@ -128,6 +128,9 @@ class DeviceOutput(Output):
         self._released = []
         atexit.unregister(self.close)
 
+    def _is_as_asked(self, playing: Connection | None) -> bool:
+        return playing is not None and playing.request.name == self.device
+
     def _is_starting(self) -> bool:
         """Whether a device, or a change of device, has yet to take sound or to fail."""
         playing = self.connection
@@ -136,12 +139,12 @@ class DeviceOutput(Output):
         if playing and not playing.takes_sound:
             return True
         # The status is set last, so whoever waited sees that of the new device.
-        as_asked = playing is not None and playing.request.name == self.device
+        as_asked = self._is_as_asked(playing)
         return not (as_asked or self._problem) or self._current_status() != self.status
 
     def _try_for_better(self) -> None:
         playing = self.connection
-        as_asked = playing is not None and playing.request.name == self.device
+        as_asked = self._is_as_asked(playing)
         substituting = playing and playing.device and playing.device.substitute_reason
         # miniaudio reaches the rate of a new default output with a poor resampler, and only opening it tells that rate.
         rerouted = playing is not None and playing.was_rerouted

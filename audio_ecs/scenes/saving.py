@@ -10,6 +10,7 @@ import msgspec
 
 from audio_ecs.components.base import Component
 from audio_ecs.components.clips import ClipOrigin
+from audio_ecs.components.kinds import portable_name
 from audio_ecs.components.recipe import Recipe, Synth
 from audio_ecs.components.scene import AUDIO_COMPONENTS, SceneTag, Setup
 from audio_ecs.components.settings import Settings
@@ -58,7 +59,7 @@ def capture_scene(audio: AudioSystem, live: bool) -> dict[str, Any]:
 
 
 def _relative(assets: Path, file: str) -> str:
-    file = file.replace("\\", "/")
+    file = portable_name(file)
     same_drive = os.path.isabs(file) and Path(file).drive.lower() == assets.drive.lower()
     return Path(os.path.relpath(file, assets)).as_posix() if same_drive else file
 

@@ -35,7 +35,7 @@ def restore_live(
     if with_mixer:
         _restore_mixer(plan, live, audio)
     for entity in ids.values():
-        if entity in sources and "start_at" in vars(sources[entity].component):
+        if entity in sources:
             _shift_start(sources[entity].component, clock_shift)
     stingers: dict[Sound, saved.StingerState] = {}
     for state in live.sounds:

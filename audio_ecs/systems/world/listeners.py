@@ -1,13 +1,12 @@
 """Give the mixer each tick's listeners."""
 
-import math
 import struct
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from pyglm import glm
 
-from audio_ecs.components.kinds import VectorLike
+from audio_ecs.components.kinds import VectorLike, is_finite
 from audio_ecs.components.spatial import AudioListener, Transform
 from audio_ecs.logs import Warnings
 from audio_ecs.native.structs import Table
@@ -45,7 +44,7 @@ class Listeners:
             anchor, velocity = (key.anchor, key.component.velocity) if type(key) is Member else (self._ask(key), None)
             anchor = _AT_ORIGIN if anchor is None else anchor
             position, rotation = read.position(anchor), read.rotation(anchor)
-            if not glm.length2(position) < math.inf:
+            if not is_finite(position):
                 self._warnings.once("a listener's position is not finite, so it stays where it was")
                 position = glm.vec3(pose.position.x, pose.position.y, pose.position.z)
             given = b"" if velocity is None else velocity.to_bytes()
